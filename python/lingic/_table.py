@@ -1,0 +1,85 @@
+"""A whole table of variables, checked and standardised."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lingic import _core
+from lingic._convert import Columns, listed, to_columns
+from lingic._input import NAN_POLICIES, check_rows, common_length, complete_rows
+from lingic._options import check_choice
+from lingic._typing import Data, Floats, Indices, Mask, Name
+
+
+@dataclass(frozen=True)
+class Table:
+    names: tuple[Name, ...]
+    #: In the data's own units.
+    columns: list[Floats]
+    #: One row per variable. A constant is all zeros.
+    standardized: Floats
+    spreads: Floats
+    #: The rounding error of each variable's values, in standard deviations.
+    roundings: Floats
+
+    @classmethod
+    def of(cls, names: tuple[Name, ...], columns: list[Floats]) -> "Table":
+        standardized = np.empty((len(columns), len(columns[0])))
+        spreads, roundings = np.array(_core.standardize(columns, standardized)).T
+        return cls(names, columns, standardized, spreads, roundings)
+
+    @property
+    def rows(self) -> int:
+        return int(self.standardized.shape[1])
+
+    @cached_property
+    def correlations(self) -> Floats:
+        return self.standardized @ self.standardized.T / (self.rows - 1)
+
+    @cached_property
+    def precision(self) -> Floats:
+        return np.asarray(np.linalg.inv(self.correlations), np.float64)
+
+    def select(self, indices: Indices) -> "Table":
+        names, columns = tuple(self.names[i] for i in indices), [self.columns[i] for i in indices]
+        return Table(
+            names, columns, self.standardized[indices], self.spreads[indices], self.roundings[indices]
+        )
+
+
+def read_columns(data: Data, nan_policy: str) -> tuple[tuple[Name, ...], list[Floats]]:
+    """The names and the columns, which may still hold NaN or infinity."""
+    check_choice("nan_policy", nan_policy, NAN_POLICIES)
+    columns = to_columns(data, "data")
+    if not columns.names:
+        raise ValueError("data must be a table with one column per variable: a 2-D array or a data frame")
+    if repeated := [name for name, count in Counter(columns.names).items() if count > 1]:
+        raise ValueError(f"data has repeated column names: {listed(repeated)}")
+    check_rows(common_length({"data": columns}))
+    return tuple(columns.names), columns.values
+
+
+def read_table(data: Data, nan_policy: str) -> Table:
+    """Rows with a missing value are an error, or are dropped whole."""
+    names, columns = read_columns(data, nan_policy)
+    try:
+        return Table.of(names, columns)
+    except _core.NonFinite:
+        pass
+    return Table.of(names, _drop_incomplete(names, columns, nan_policy)[0])
+
+
+def read_complete_columns(data: Data, nan_policy: str) -> tuple[tuple[Name, ...], list[Floats], Mask]:
+    """The names, the columns without incomplete rows, and which rows were kept."""
+    names, columns = read_columns(data, nan_policy)
+    return names, *_drop_incomplete(names, columns, nan_policy)
+
+
+def _drop_incomplete(
+    names: tuple[Name, ...], columns: list[Floats], nan_policy: str
+) -> tuple[list[Floats], Mask]:
+    keep = complete_rows({"data": Columns(columns, names)}, nan_policy)
+    check_rows(int(keep.sum()), " without missing values")
+    return [column[keep] for column in columns], keep

@@ -1,0 +1,191 @@
+//! A column of data, read as standardised values without a copy.
+
+use crate::error::{Error, Result};
+use crate::parallel;
+use crate::simd::{LANES, load, splat, vectorized};
+use fearless_simd::prelude::*;
+use ndarray::{ArrayBase, ArrayView1, Ix1, ViewRepr, s};
+use std::ops::Range;
+
+/// Rows are read this many at a time, into buffers that stay in the first-level cache.
+pub const BATCH: usize = 256;
+
+pub fn batches(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    rows.clone().step_by(BATCH).map(move |start| start..rows.end.min(start + BATCH))
+}
+
+/// `(value * rescale - pivot) * gain - offset`
+///
+/// The pivot is one of the values, so a large offset cancels exactly; `rescale` is a power of two
+/// that keeps squares within range.
+#[derive(Clone, Copy)]
+struct Affine {
+    rescale: f64,
+    pivot: f64,
+    gain: f64,
+    offset: f64,
+}
+
+impl Affine {
+    #[inline(always)]
+    fn apply(self, value: f64) -> f64 {
+        (value * self.rescale - self.pivot) * self.gain - self.offset
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Column<'a> {
+    /// An `ArrayView1`, spelled out because the alias makes the lifetime invariant.
+    values: ArrayBase<ViewRepr<&'a f64>, Ix1, f64>,
+    affine: Affine,
+    /// The smallest and largest standardised values.
+    pub range: (f64, f64),
+}
+
+struct Summary {
+    sum: f64,
+    squares: f64,
+    low: f64,
+    high: f64,
+}
+
+impl<'a> Column<'a> {
+    /// Standardises to mean 0 and standard deviation 1 (`ddof=1`). A constant reads as zeros.
+    pub fn new(values: impl Into<ArrayView1<'a, f64>>) -> Result<Self> {
+        let values = values.into();
+        let n = values.len();
+        let mut candidates = [values[0], values[n / 2], values[n - 1]];
+        candidates.sort_by(f64::total_cmp);
+        for rescale in [1.0, 2f64.powi(-600), 2f64.powi(600)] {
+            let pivot = candidates[1] * rescale;
+            let Summary { sum, squares, low, high } = summarise(values, rescale, pivot)?;
+            let mean = sum / n as f64;
+            let variance = (squares - sum * mean) / (n - 1) as f64;
+            let constant = low == high && sum == 0.0;
+            if constant || (1e-280..1e280).contains(&variance) {
+                let gain = if constant { 0.0 } else { variance.sqrt().recip() };
+                let affine = Affine { rescale, pivot, gain, offset: mean * gain };
+                return Ok(Self { values, affine, range: (affine.apply(low), affine.apply(high)) });
+            }
+        }
+        Err(Error::NonFinite)
+    }
+
+    pub fn all<V: Into<ArrayView1<'a, f64>>>(columns: impl IntoIterator<Item = V>) -> Result<Vec<Self>> {
+        columns.into_iter().map(Self::new).collect()
+    }
+
+    /// Some or all of this column's raw values in another order, standardised in the same way.
+    pub fn with_values<'b>(&self, values: &'b [f64]) -> Column<'b> {
+        Column { values: values.into(), affine: self.affine, range: self.range }
+    }
+
+    pub fn raw(&self) -> ArrayView1<'a, f64> {
+        self.values
+    }
+
+    pub fn rows(&self) -> usize {
+        self.values.len()
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.affine.gain == 0.0
+    }
+
+    /// The standard deviation in the data's own units.
+    pub fn spread(&self) -> f64 {
+        if self.is_constant() { 0.0 } else { self.affine.gain.recip() / self.affine.rescale }
+    }
+
+    /// The rounding error of the stored values, in standard deviations.
+    pub fn rounding(&self) -> f64 {
+        f64::EPSILON * (1.0 + (self.affine.pivot * self.affine.gain + self.affine.offset).abs())
+    }
+
+    /// Writes the standardised values of `rows` to the start of `out`.
+    #[inline(always)]
+    pub fn read(&self, rows: Range<usize>, out: &mut [f64]) {
+        let affine = self.affine;
+        match self.values.as_slice() {
+            Some(values) => out.iter_mut().zip(&values[rows]).for_each(|(z, &v)| *z = affine.apply(v)),
+            None => out.iter_mut().zip(rows).for_each(|(z, row)| *z = affine.apply(self.values[row])),
+        }
+    }
+
+    pub fn standardized(&self) -> Vec<f64> {
+        let mut out = vec![0.0; self.rows()];
+        vectorized!(|_| self.read(0..self.rows(), &mut out));
+        out
+    }
+}
+
+/// The sum and the sum of squares of `value * rescale - pivot`, and the raw values' range.
+fn summarise(values: ArrayView1<f64>, rescale: f64, pivot: f64) -> Result<Summary> {
+    let parts = parallel::map_rows(values.len(), 1, |rows| {
+        vectorized!(|simd| {
+            let (mut sum, mut squares) = (splat(simd, 0.0), splat(simd, 0.0));
+            let (mut low, mut high) = (splat(simd, values[0]), splat(simd, values[0]));
+            let mut buffer = [0.0; BATCH];
+            for batch in batches(rows) {
+                let blocks = match values.as_slice() {
+                    Some(values) if batch.len() == BATCH => &values[batch],
+                    _ => {
+                        // Padding with the pivot adds nothing to the sums and stays in range.
+                        let padded = batch.len().next_multiple_of(LANES);
+                        buffer[batch.len()..padded].fill(pivot / rescale);
+                        values.slice(s![batch.clone()]).assign_to(&mut buffer[..batch.len()]);
+                        &buffer[..padded]
+                    }
+                };
+                for block in blocks.as_chunks().0 {
+                    let raw = load(simd, block);
+                    let shifted = raw.mul_sub(rescale, pivot);
+                    sum += shifted;
+                    squares = shifted.mul_add(shifted, squares);
+                    (low, high) = (low.min(raw), high.max(raw));
+                }
+            }
+            Summary {
+                sum: sum.reduce_sum(),
+                squares: squares.reduce_sum(),
+                low: low.reduce_min(),
+                high: high.reduce_max(),
+            }
+        })
+    })?;
+    let merge = |a: Summary, b: Summary| Summary {
+        sum: a.sum + b.sum,
+        squares: a.squares + b.squares,
+        low: a.low.min(b.low),
+        high: a.high.max(b.high),
+    };
+    Ok(parts.into_iter().reduce(merge).expect("there is at least one range"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn units_and_offsets_drop_out() {
+        let plain: Vec<f64> = (0..300).map(|i| f64::from(i * i % 37)).collect();
+        let expected = Column::new(&plain).unwrap().standardized();
+        for (scale, offset) in [(1e300, 0.0), (1e-300, 0.0), (1e-150, 0.0), (1.0, 1e14)] {
+            let moved: Vec<f64> = plain.iter().map(|v| v * scale + offset).collect();
+            let got = Column::new(&moved).unwrap().standardized();
+            assert!(got.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-13), "{scale}");
+        }
+    }
+
+    #[test]
+    fn a_non_finite_value_is_found_in_any_row() {
+        for bad in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY] {
+            for row in 0..300 {
+                let mut values = vec![1.0; 300];
+                values[row] = bad;
+                assert_eq!(Column::new(&values).err(), Some(Error::NonFinite));
+            }
+            assert_eq!(Column::new(&[bad; 8]).err(), Some(Error::NonFinite));
+        }
+    }
+}

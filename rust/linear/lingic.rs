@@ -1,0 +1,50 @@
+//! One direction of LiNGIC: `tr(Kx H Ly H) / n^2`.
+//!
+//! Centred, the polynomial kernel has the two features `sqrt(2) y` and `y^2`, so the trace is the
+//! squared norm of two sums of x's Gaussian features.
+
+use super::histogram::Histogram;
+use crate::column::Column;
+use crate::criterion::Role;
+use crate::error::Result;
+use crate::simd::{add_scaled, dot};
+
+/// x's histogram, weighted by y and by y's centred square.
+pub fn moment_histogram(x: &Column, y: &Column, bandwidth: f64) -> Result<Histogram<2>> {
+    let mean_square = 1.0 - 1.0 / y.rows() as f64;
+    Histogram::new(
+        x,
+        bandwidth,
+        #[inline(always)]
+        |rows, [values, squares]| {
+            y.read(rows.clone(), values);
+            squares
+                .iter_mut()
+                .zip(&values[..rows.len()])
+                .for_each(|(square, value)| *square = value * value - mean_square);
+        },
+    )
+}
+
+/// The vector `c` such that the role's features are `F(x) - c x`, or `None` if they are `F(x)`.
+pub fn feature_slope(x: &Column, bandwidth: f64, role: Role) -> Result<Option<Vec<f64>>> {
+    let n = x.rows() as f64;
+    let ([sums], divisor) = match role {
+        Role::Plain => return Ok(None),
+        Role::Regressor => (Histogram::weighted_by(x, bandwidth, x)?.feature_sums(), n - 1.0),
+        Role::Residual => (Histogram::unweighted(x, bandwidth)?.differentiate().feature_sums(), n),
+    };
+    Ok(Some(sums.iter().map(|sum| sum / divisor).collect()))
+}
+
+/// The shares that come from `E[y | x]` and from `E[y^2 | x]`.
+pub fn parts(histogram: &Histogram<2>, slope: Option<&[f64]>, rows: usize) -> [f64; 2] {
+    let mut sums = histogram.feature_sums();
+    if let Some(slope) = slope {
+        for (weight, sum) in sums.iter_mut().enumerate() {
+            add_scaled(sum, -histogram.value_sum(weight), slope);
+        }
+    }
+    let [mean, square] = sums.map(|sum| dot(&sum, &sum) / (rows as f64).powi(2));
+    [2.0 * mean, square]
+}

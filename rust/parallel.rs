@@ -1,0 +1,164 @@
+//! Threads and interruption.
+//!
+//! Work is cut into items that do not depend on the thread count, and results come back in item
+//! order, so every sum is the same to the bit on any number of threads.
+
+use crate::error::{Error, Result};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+/// Below this many nanoseconds of work, waking a thread costs more than it saves.
+const WORTH_THREADS: usize = 120_000;
+/// A thread claims about this many nanoseconds of items at a time.
+const GRAIN: usize = 20_000;
+/// An item of this many nanoseconds can keep all threads busy by itself.
+const SPLITS_ITSELF: usize = 500_000;
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+
+/// Returns true when the user wants to stop. Pool threads never call it.
+pub static INTERRUPT_CHECK: OnceLock<fn() -> bool> = OnceLock::new();
+static THREADS: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    /// The stop flag of the threaded `map` that this thread is working for.
+    static STOP: RefCell<Option<Arc<AtomicBool>>> = const { RefCell::new(None) };
+    static LAST_POLL: Cell<Instant> = Cell::new(Instant::now());
+}
+
+pub fn set_threads(count: usize) {
+    THREADS.store(count, Relaxed);
+}
+
+pub fn threads() -> usize {
+    if THREADS.load(Relaxed) == 0 {
+        let from = |name| std::env::var(name).ok()?.parse().ok().filter(|&count: &usize| count > 0);
+        let processors = || std::thread::available_parallelism().map_or(1, usize::from);
+        set_threads(from("RAYON_NUM_THREADS").or(from("OMP_NUM_THREADS")).unwrap_or_else(processors));
+    }
+    THREADS.load(Relaxed)
+}
+
+/// The threads that work beside the caller, or `None` if the system refuses to start them.
+fn helpers(count: usize) -> Option<Arc<ThreadPool>> {
+    static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
+    let (process, mut pool) = (std::process::id(), POOL.lock().ok()?);
+    // A forked child inherits the pool without its threads, so it can neither use nor drop it.
+    std::mem::forget(pool.take_if(|(owner, _)| *owner != process));
+    if pool.as_ref().is_none_or(|(_, pool)| pool.current_num_threads() != count) {
+        *pool = Some((process, Arc::new(ThreadPoolBuilder::new().num_threads(count).build().ok()?)));
+    }
+    pool.as_ref().map(|(_, pool)| pool.clone())
+}
+
+/// Fails once the user has asked to stop, or another thread's item has failed.
+pub fn poll() -> Result<()> {
+    let mut stop = STOP.with_borrow(|stop| stop.as_ref().is_some_and(|stop| stop.load(Relaxed)));
+    if !stop && rayon::current_thread_index().is_none() && LAST_POLL.get().elapsed() > POLL_INTERVAL {
+        stop = INTERRUPT_CHECK.get().is_some_and(|check| check());
+        LAST_POLL.set(Instant::now());
+    }
+    if stop { Err(Error::Interrupted) } else { Ok(()) }
+}
+
+/// `item(0..count)` in order, where one item takes roughly `nanos` nanoseconds.
+/// A `map` inside a threaded `map` stays on its thread.
+pub fn map<T: Send>(count: usize, nanos: usize, item: impl Fn(usize) -> Result<T> + Sync) -> Result<Vec<T>> {
+    let grain = (GRAIN / nanos.max(1)).max(1);
+    let run = |start: usize| -> Result<Vec<T>> {
+        if start > 0 {
+            poll()?;
+        }
+        (start..count.min(start + grain)).map(&item).collect()
+    };
+    let threaded = count > 1
+        && count.saturating_mul(nanos) >= WORTH_THREADS
+        && threads() > 1
+        && (count >= threads() || nanos < SPLITS_ITSELF)
+        && STOP.with_borrow(Option::is_none);
+    let mut grains = match threaded.then(|| helpers(threads() - 1)).flatten() {
+        Some(pool) => share(&pool, count.div_ceil(grain), |index| run(index * grain))?,
+        None if count <= grain => return run(0),
+        None => (0..count).step_by(grain).map(run).collect::<Result<_>>()?,
+    };
+    let mut results = Vec::with_capacity(count);
+    grains.iter_mut().for_each(|grain| results.append(grain));
+    Ok(results)
+}
+
+/// Runs the tasks on the pool and on the calling thread, which alone can see an interrupt.
+fn share<T: Send>(
+    pool: &ThreadPool,
+    count: usize,
+    task: impl Fn(usize) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let (next, stop) = (AtomicUsize::new(0), Arc::new(AtomicBool::new(false)));
+    let failure = OnceLock::new();
+    let fail = |error| {
+        let _ = failure.set(error);
+        stop.store(true, Relaxed);
+    };
+    let work = || {
+        STOP.set(Some(stop.clone()));
+        let done: Vec<(usize, T)> = std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
+            .take_while(|&index| index < count)
+            .map_while(|index| Some((index, task(index).map_err(fail).ok()?)))
+            .collect();
+        STOP.set(None);
+        done
+    };
+    let mut done = pool.in_place_scope(|scope| {
+        let (sender, receiver) = channel();
+        for sender in vec![sender; pool.current_num_threads().min(count.max(2) - 1)] {
+            scope.spawn(move |_| drop(sender.send(work())));
+        }
+        let mut done = work();
+        loop {
+            match receiver.recv_timeout(POLL_INTERVAL) {
+                Ok(more) => done.extend(more),
+                Err(RecvTimeoutError::Timeout) => poll().unwrap_or_else(fail),
+                Err(RecvTimeoutError::Disconnected) => return done,
+            }
+        }
+    });
+    done.sort_unstable_by_key(|(index, _)| *index);
+    failure.into_inner().map_or_else(|| Ok(done.into_iter().map(|(_, result)| result).collect()), Err)
+}
+
+/// `map` over at most 64 ranges that cover `0..rows`, at roughly `nanos` nanoseconds a row.
+pub fn map_rows<T: Send>(
+    rows: usize,
+    nanos: usize,
+    item: impl Fn(Range<usize>) -> T + Sync,
+) -> Result<Vec<T>> {
+    let count = (rows / 16_384).clamp(1, 64);
+    let length = rows.div_ceil(count);
+    map(count, length * nanos, |index| Ok(item(index * length..rows.min((index + 1) * length))))
+}
+
+/// `map` over two items.
+pub fn both<T: Send>(nanos: usize, item: impl Fn(usize) -> Result<T> + Sync) -> Result<[T; 2]> {
+    // Two long items of unequal length would leave threads idle, so those split themselves.
+    if 2 * nanos < WORTH_THREADS || nanos >= SPLITS_ITSELF {
+        return Ok([item(0)?, item(1)?]);
+    }
+    Ok(map(2, nanos, item)?.try_into().unwrap_or_else(|_| unreachable!("two items give two results")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_keep_their_order_and_the_first_failure_is_reported() {
+        set_threads(3);
+        let nested = map(100, GRAIN, |i| Ok(map(50, GRAIN, |j| Ok(i * 50 + j))?)).unwrap();
+        assert_eq!(nested.concat(), (0..5000).collect::<Vec<_>>());
+        let failed = map(1000, GRAIN, |i| if i == 700 { Err(Error::NonFinite) } else { Ok(i) });
+        assert_eq!(failed, Err(Error::NonFinite));
+    }
+}

@@ -1,0 +1,119 @@
+//! Least squares with an intercept, by Gram-Schmidt on standardised columns.
+
+use crate::column::{BATCH, Column, batches};
+use crate::error::Result;
+use crate::parallel;
+use crate::simd::{add_scaled, dot, vectorized};
+
+/// A residual within this many rounding errors of zero is zero.
+const ROUNDING_MARGIN: f64 = 16.0;
+
+/// An orthogonal basis for the span of some columns. Redundant ones add nothing to it.
+#[derive(Default)]
+pub struct Basis {
+    /// Each has mean 0 and mean square 1.
+    pub directions: Vec<Vec<f64>>,
+    /// The rounding error that each direction carries.
+    roundings: Vec<f64>,
+}
+
+impl Basis {
+    pub fn new(columns: &[Column]) -> Result<Self> {
+        let mut basis = Self::default();
+        for column in columns {
+            let (mut values, size, rounding) = basis.project_out(column)?;
+            if size > 0.0 {
+                values.iter_mut().for_each(|value| *value *= size.recip());
+                basis.directions.push(values);
+                basis.roundings.push(rounding / size);
+            }
+        }
+        Ok(basis)
+    }
+
+    pub fn rank(&self) -> usize {
+        self.directions.len()
+    }
+
+    /// The standardised column's residual; exactly zero if the basis determines the column.
+    pub fn residual(&self, column: &Column) -> Result<Vec<f64>> {
+        Ok(self.project_out(column)?.0)
+    }
+
+    /// The residual, its root mean square and its rounding error.
+    fn project_out(&self, column: &Column) -> Result<(Vec<f64>, f64, f64)> {
+        let n = column.rows() as f64;
+        let (mut values, mut size, mut rounding) = (column.standardized(), 1.0, column.rounding() + 1e-14);
+        for pass in 0..2 {
+            if pass > 0 {
+                let mean = values.iter().sum::<f64>() / n;
+                values.iter_mut().for_each(|value| *value -= mean);
+            }
+            for (direction, direction_rounding) in self.directions.iter().zip(&self.roundings) {
+                parallel::poll()?;
+                let slope = dot(&values, direction) / n;
+                add_scaled(&mut values, -slope, direction);
+                rounding = rounding.hypot(slope * direction_rounding);
+            }
+            size = (dot(&values, &values) / n).sqrt();
+            // Only heavy cancellation loses enough orthogonality to need the second pass.
+            if size > 1e-2 {
+                break;
+            }
+        }
+        // A large offset can make the bound exceed what a column that still varies may lose.
+        if size < (ROUNDING_MARGIN * rounding).min(1e-2) {
+            values.fill(0.0);
+            size = 0.0;
+        }
+        Ok((values, size, rounding))
+    }
+}
+
+/// Pearson's correlation, or 0 if a column is constant.
+pub fn correlation(x: &Column, y: &Column) -> Result<f64> {
+    let sums = parallel::map_rows(x.rows(), 1, |rows| {
+        let (mut xs, mut ys) = ([0.0; BATCH], [0.0; BATCH]);
+        let product = |batch: std::ops::Range<usize>| {
+            vectorized!(|_| {
+                x.read(batch.clone(), &mut xs);
+                y.read(batch.clone(), &mut ys);
+            });
+            dot(&xs[..batch.len()], &ys[..batch.len()])
+        };
+        batches(rows).map(product).sum::<f64>()
+    })?;
+    Ok((sums.iter().sum::<f64>() / (x.rows() - 1) as f64).clamp(-1.0, 1.0))
+}
+
+/// Whether least squares forced this correlation, even if the residual was then stored in single
+/// precision. Chance comes as close to zero once in 100,000 tests.
+pub fn is_uncorrelated(correlation: f64, rows: usize) -> bool {
+    correlation.abs() * (rows as f64).sqrt() < 1e-5
+}
+
+/// Calls `test` with the residuals of `x` and `y` on `given`, and the rank of `given`.
+pub fn with_residuals<T>(
+    x: &[Column],
+    y: &[Column],
+    given: &[Column],
+    test: impl FnOnce(&[Column], &[Column], usize) -> Result<T>,
+) -> Result<T> {
+    let basis = Basis::new(given)?;
+    let rank = basis.rank();
+    if rank == 0 {
+        return test(x, y, 0);
+    }
+    let residuals =
+        |columns: &[Column]| columns.iter().map(|column| basis.residual(column)).collect::<Result<Vec<_>>>();
+    let (x, y) = (residuals(x)?, residuals(y)?);
+    drop(basis);
+    test(&Column::all(&x)?, &Column::all(&y)?, rank)
+}
+
+/// Residuals on `rank` columns have only `n - 1 - rank` degrees of freedom, but permutations assume
+/// `n - 1`, so a quadratic statistic must shrink by about their ratio. The full correction makes the
+/// tests conservative, so the first tenth of the loss is left alone.
+pub fn freedom_factor(rows: usize, rank: usize) -> f64 {
+    ((rows - 1).saturating_sub(rank) as f64 / (0.9 * (rows - 1) as f64)).min(1.0)
+}

@@ -1,0 +1,144 @@
+//! One side of a kernel test, with the work that does not depend on the other side done once.
+
+use crate::column::Column;
+use crate::criterion::Role;
+use crate::error::{Error, Result};
+use crate::linear::histogram::Histogram;
+use crate::linear::hsic::Marginal;
+use crate::linear::lingic::feature_slope;
+use crate::linear::stand_ins::stand_ins;
+use crate::quadratic::gram::{Gram, MAX_POINTS, Points};
+use crate::quadratic::invariants::Invariants;
+use crate::regression::Basis;
+use std::sync::OnceLock;
+
+/// Up to this many rows, the rows themselves are as cheap as stand-ins, and exact.
+const FEW_ROWS: usize = 32;
+/// Stand-ins for a wider bandwidth would be too coarse for the polynomial kernel.
+const WIDEST_STAND_INS: f64 = 1.0;
+/// The points that `tr(ABC)` is taken on. Stand-ins pass theirs only under a narrow bandwidth.
+const TRIANGLE_ROWS: usize = 200;
+const TRIANGLE_STAND_INS: usize = 1024;
+
+pub struct Variable<'a> {
+    /// None of them is constant.
+    pub columns: Vec<Column<'a>>,
+    pub bandwidth: f64,
+    stand_ins: OnceLock<Points>,
+    marginal: OnceLock<Marginal>,
+    // One per role.
+    slopes: [OnceLock<Option<Vec<f64>>>; 3],
+    grams: [OnceLock<Gram>; 3],
+    invariants: [OnceLock<Invariants>; 3],
+}
+
+fn cached<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => compute().map(|value| cell.get_or_init(|| value)),
+    }
+}
+
+impl<'a> Variable<'a> {
+    /// The kernel on `p` columns is `sqrt(p)` times as wide as `bandwidth`.
+    pub fn new(mut columns: Vec<Column<'a>>, bandwidth: f64) -> Self {
+        columns.retain(|column| !column.is_constant());
+        Self {
+            bandwidth: bandwidth * (columns.len() as f64).sqrt(),
+            columns,
+            stand_ins: OnceLock::new(),
+            marginal: OnceLock::new(),
+            slopes: Default::default(),
+            grams: Default::default(),
+            invariants: Default::default(),
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.columns[0].rows()
+    }
+
+    pub fn single(&self) -> Option<&Column<'a>> {
+        (self.columns.len() == 1).then(|| &self.columns[0])
+    }
+
+    /// Saves a pass over the rows by taking the stand-ins from a histogram made for a statistic.
+    pub fn reuse<const W: usize>(&self, histogram: &Histogram<W>) {
+        if self.bandwidth <= WIDEST_STAND_INS {
+            self.stand_ins.get_or_init(|| stand_ins(histogram));
+        }
+    }
+
+    pub fn marginal(&self) -> Result<&Marginal> {
+        cached(&self.marginal, || {
+            let histogram = Histogram::unweighted(&self.columns[0], self.bandwidth)?;
+            self.reuse(&histogram);
+            Ok(Marginal::new(histogram))
+        })
+    }
+
+    pub fn slope(&self, role: Role) -> Result<Option<&[f64]>> {
+        cached(&self.slopes[role as usize], || feature_slope(&self.columns[0], self.bandwidth, role))
+            .map(Option::as_deref)
+    }
+
+    /// The Gram matrices of the rows.
+    pub fn gram(&self, role: Role) -> Result<&Gram> {
+        cached(&self.grams[role as usize], || {
+            if self.rows() > MAX_POINTS {
+                return Err(Error::TooLarge(format!(
+                    "several columns as x or y, and null=\"asymptotic\", take time quadratic in the rows and are \
+                     limited to {MAX_POINTS} rows; got {}. Test single columns with the default null, or a random \
+                     sample of the rows",
+                    self.rows()
+                )));
+            }
+            let points = Points {
+                coordinates: self.columns.iter().map(Column::standardized).collect(),
+                weights: vec![1.0; self.rows()],
+            };
+            self.gram_of(&points, role)
+        })
+    }
+
+    fn gram_of(&self, points: &Points, role: Role) -> Result<Gram> {
+        let directions = match (role, &points.coordinates[..]) {
+            (Role::Plain, _) => Vec::new(),
+            (Role::Residual, coordinates) => coordinates.to_vec(),
+            (Role::Regressor, [values]) => {
+                let scale = (self.rows() as f64 / (self.rows() - 1) as f64).sqrt();
+                vec![values.iter().map(|value| value * scale).collect()]
+            }
+            (Role::Regressor, _) => Basis::new(&self.columns)?.directions,
+        };
+        Gram::new(points, self.bandwidth, role, &directions)
+    }
+
+    pub fn invariants(&self, role: Role) -> Result<&Invariants> {
+        cached(&self.invariants[role as usize], || {
+            let Some(column) = self.single().filter(|_| self.rows() > FEW_ROWS) else {
+                return Invariants::new(self.gram(role)?, TRIANGLE_ROWS);
+            };
+            let points = cached(&self.stand_ins, || {
+                Ok(stand_ins(&Histogram::<0>::new(column, self.bandwidth.min(WIDEST_STAND_INS), |_, _| ())?))
+            })?;
+            if points.weights.len() > MAX_POINTS {
+                return Err(self.too_narrow());
+            }
+            Invariants::new(&self.gram_of(points, role)?, TRIANGLE_STAND_INS)
+        })
+    }
+
+    /// Roughly what `invariants` costs, once the stand-ins are known.
+    pub fn invariant_nanos(&self) -> usize {
+        self.stand_ins.get().map_or(0, |points| 8 * points.weights.len().pow(2))
+    }
+
+    pub fn too_narrow(&self) -> Error {
+        Error::TooLarge(format!(
+            "bandwidth={} is too narrow for {} rows: use a wider one, or a random sample of the rows",
+            self.bandwidth,
+            self.rows()
+        ))
+    }
+}

@@ -1,0 +1,82 @@
+import lingic
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from pytest import approx
+
+FUNCTIONS = {
+    "lingic": lingic.test,
+    "hsic": lingic.hsic,
+    "scit": lingic.scit,
+    "fisher_z": lingic.fisher_z,
+    "combined": lingic.combined_test,
+}
+
+
+@pytest.fixture
+def frame(rng):
+    frame = pd.DataFrame(rng.laplace(size=(120, 5)), columns=list("abcde"))
+    return frame.assign(b=frame.a + 3 * frame.b, e=1.0)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("holes", [False, True])
+def test_equals_the_loop(name, holes, frame):
+    if holes:
+        frame.loc[:9, ["a", "c"]] = frame.loc[5:20, "d"] = np.nan
+    result = lingic.pairwise(frame, test=name, nan_policy="omit")
+    for i, j in np.ndindex(5, 5):
+        single = FUNCTIONS[name](frame.iloc[:, i], frame.iloc[:, j], nan_policy="omit")
+        assert (result.pvalue[i, j], result.n[i, j]) == approx((single.pvalue, single.n), rel=1e-7)
+        assert i == j or result.statistic[i, j] == approx(single.statistic, rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        pl.from_pandas,
+        pa.Table.from_pandas,
+        pa.RecordBatch.from_pandas,
+        lambda f: f.to_dict("list"),
+        lambda f: f.to_records(index=False),
+    ],
+)
+def test_tables_keep_their_names(form, frame):
+    result = lingic.pairwise(form(frame))
+    assert result.columns == tuple("abcde")
+    assert (result.pvalue == lingic.pairwise(frame.to_numpy()).pvalue).all()
+
+
+def test_more_columns_than_rows(rng):
+    assert lingic.pairwise(rng.uniform(size=(8, 12))).pvalue.shape == (12, 12)
+
+
+def test_callable_gets_the_data_in_its_own_units(frame):
+    result = lingic.pairwise(frame * 1000, test=lambda x, y, given: float(x.std() > 100 and given is None))
+    assert result.pvalue[0].all()
+
+
+@pytest.mark.parametrize("value", [True, np.True_, np.nan, 1.5, None, "0.1"])
+def test_callable_must_return_a_pvalue(value, frame):
+    with pytest.raises(ValueError, match="must return a p-value"):
+        lingic.pairwise(frame, test=lambda x, y, given: value)
+
+
+def test_bad_tables(frame):
+    bad = {
+        r"'sex' holds text.*'day' holds dates.*'group' holds categories": frame.assign(
+            sex="F", day=pd.Timestamp("2020"), group=pd.Categorical([1] * 120)
+        ),
+        "'a'": frame.set_axis(list("aabcd"), axis=1),
+        r"1 missing .* column 'c'.*omit": frame.assign(c=frame.c.shift()),
+        "one column per variable": frame.a,
+    }
+    for message, data in bad.items():
+        with pytest.raises((TypeError, ValueError), match=message):
+            lingic.pairwise(data)
+    with pytest.raises(ValueError, match="rows with values in 'a', 'b'"):
+        lingic.pairwise(frame.assign(a=frame.a[:60], b=frame.b[57:]), nan_policy="omit")
+    with pytest.raises(ValueError, match="'lingic', 'combined'"):
+        lingic.pairwise(frame, test="kci")
