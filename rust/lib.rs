@@ -5,6 +5,7 @@ pub mod batch;
 mod bindings;
 pub mod column;
 pub mod criterion;
+pub mod discovery;
 pub mod error;
 pub mod kernel_test;
 pub mod linear;

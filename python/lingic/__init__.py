@@ -1,9 +1,62 @@
-"""Independence tests for linear non-Gaussian data."""
+"""Independence tests and causal discovery for linear non-Gaussian data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from lingic import _core, simulate
 from lingic._correlation_tests import combined_test, fisher_z
+from lingic._discovery.bootstrap import bootstrap
+from lingic._discovery.bootstrap_result import BootstrapResult
+from lingic._discovery.direct_lingam import direct_lingam
+from lingic._discovery.gin import gin
+from lingic._discovery.pc import pc
+from lingic._graphs.check import GraphCheck
+from lingic._graphs.compare import Comparison, compare
+from lingic._graphs.graph import CausalGraph, Edge
+from lingic._graphs.knowledge import Knowledge
 from lingic._kernel_tests import dependence, hsic, residual_test, test
 from lingic._pairwise import PairwiseResult, pairwise
 from lingic._results import Dependence, IndependenceResult
 from lingic._scit import scit
 from lingic._threads import get_num_threads, set_num_threads
+
+if TYPE_CHECKING:
+    from lingic import integrations as integrations
+    from lingic import plot as plot
+
+__version__ = _core.VERSION
+
+__all__ = [
+    "BootstrapResult",
+    "CausalGraph",
+    "Comparison",
+    "Dependence",
+    "Edge",
+    "GraphCheck",
+    "IndependenceResult",
+    "Knowledge",
+    "PairwiseResult",
+    "bootstrap",
+    "combined_test",
+    "compare",
+    "dependence",
+    "direct_lingam",
+    "fisher_z",
+    "get_num_threads",
+    "gin",
+    "hsic",
+    "pairwise",
+    "pc",
+    "residual_test",
+    "scit",
+    "set_num_threads",
+    "simulate",
+    "test",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # These import optional packages, so they load on first use.
+    if name in ("integrations", "plot"):
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

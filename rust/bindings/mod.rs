@@ -1,5 +1,6 @@
 //! `lingic._core`. Each binding converts its arguments, releases the GIL and calls the core.
 
+mod discovery;
 mod independence;
 
 use crate::error::{Error, Result};
@@ -34,6 +35,8 @@ mod core {
         scit, scit_tests, standardize,
     };
 
+    #[pymodule_export]
+    use super::discovery::{OrderSearch, choose_root, regress_out, residual_scores};
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {

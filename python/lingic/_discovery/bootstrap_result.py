@@ -1,0 +1,131 @@
+"""Summaries of the graphs from many resamples."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lingic._graphs.algorithms import arrows_of, descendants, drop_cycles
+from lingic._graphs.graph import CausalGraph, Edge, latent_names
+from lingic._graphs.text import MOST_EDGES_SHOWN
+from lingic._options import check_number
+from lingic._results import Interval
+from lingic._typing import Floats, Name
+
+
+@dataclass(frozen=True, repr=False)
+class BootstrapResult:
+    """The `graph` from all the rows, and the `graphs` from the resamples.
+
+    Every array is d x d in the order of `nodes`, and indexed [cause, effect].
+    """
+
+    graph: CausalGraph
+    graphs: tuple[CausalGraph, ...]
+
+    @cached_property
+    def nodes(self) -> tuple[Name, ...]:
+        """The observed nodes. Latents differ from one resample to the next."""
+        observed = (
+            node for graph in (self.graph, *self.graphs) for node in graph.nodes if node not in graph.latents
+        )
+        return tuple(dict.fromkeys(observed))
+
+    @cached_property
+    def edge_probability(self) -> Floats:
+        """The share of resamples with each edge. An undirected edge counts both ways."""
+        return np.asarray(self._stack(lambda graph: graph._marks, np.bool_).mean(axis=0))
+
+    @cached_property
+    def cluster_probability(self) -> Floats:
+        """For GIN, how often two columns share a cluster. The diagonal is how often a column is in one."""
+        counts = np.zeros((len(self.nodes), len(self.nodes)))
+        for cluster in (cluster for graph in self.graphs for cluster in graph.clusters):
+            members = [self.nodes.index(name) for name in cluster]
+            counts[np.ix_(members, members)] += 1
+        return counts / len(self.graphs)
+
+    def weight_interval(self, confidence_level: float = 0.95) -> Interval[Floats]:
+        """Percentile intervals for the direct effects. A missing edge counts as 0."""
+        return self._interval(lambda graph: graph.adjacency, confidence_level)
+
+    def effect_interval(self, confidence_level: float = 0.95) -> Interval[Floats]:
+        """Percentile intervals for the total effects."""
+        return self._interval(CausalGraph.total_effects, confidence_level)
+
+    def consensus(self, threshold: float = 0.5) -> CausalGraph:
+        """The graph of the edges whose probability is at least `threshold`.
+
+        An edge that passes both ways is undirected, and a cycle loses its least probable edge. A weight
+        is the median over the resamples that have the edge. For GIN, columns that share a cluster this
+        often get one latent parent, and the latents are not ordered.
+        """
+        threshold = check_number("threshold", threshold, 0, 1, closed=True)
+        nodes, probability = self.nodes, self.edge_probability
+        passes = (probability >= threshold) & (probability > 0)
+        arrows = drop_cycles(sorted(arrows_of(passes & ~passes.T), key=lambda arrow: -probability[arrow]))
+        weights: dict[tuple[Name, Name], list[float]] = {}
+        for edge in (edge for graph in self.graphs for edge in graph.edges):
+            if edge.weight is not None:
+                weights.setdefault((edge.cause, edge.effect), []).append(edge.weight)
+        pairs = [(nodes[a], nodes[b]) for a, b in arrows]
+        edges = [
+            Edge(*pair, weight=float(np.median(weights[pair])) if pair in weights else None) for pair in pairs
+        ]
+        edges += [Edge(nodes[a], nodes[b], directed=False) for a, b in arrows_of(passes & passes.T)]
+
+        linked = descendants((self.cluster_probability >= threshold) & (self.cluster_probability > 0))
+        clusters = tuple(
+            dict.fromkeys(tuple(nodes[i] for i in np.flatnonzero(row)) for row in linked if row.sum() > 1)
+        )
+        latents = tuple(name for name, _ in zip(latent_names(nodes), clusters, strict=False))
+        edges += [
+            Edge(latent, column)
+            for latent, cluster in zip(latents, clusters, strict=True)
+            for column in cluster
+        ]
+        left = (
+            tuple(node for node, row in zip(nodes, linked, strict=True) if row.sum() < 2)
+            if self._has_clusters
+            else ()
+        )
+        return replace(
+            CausalGraph.from_edges(edges, nodes + latents),
+            latents=latents,
+            clusters=clusters,
+            unclustered=left,
+        )
+
+    @property
+    def _has_clusters(self) -> bool:
+        return bool(self.graph.clusters or self.graph.unclustered)
+
+    def _stack(self, matrix_of: Callable[[CausalGraph], Any], dtype: type = np.float64) -> Floats:
+        """Each resample's matrix, matched to `nodes` by name."""
+        position = {name: index for index, name in enumerate(self.nodes)}
+        stack: Floats = np.zeros((len(self.graphs), len(position), len(position)), dtype)
+        for layer, graph in zip(stack, self.graphs, strict=True):
+            own = [index for index, name in enumerate(graph.nodes) if name in position]
+            places = [position[graph.nodes[index]] for index in own]
+            layer[np.ix_(places, places)] = matrix_of(graph)[np.ix_(own, own)]
+        return stack
+
+    def _interval(
+        self, matrix_of: Callable[[CausalGraph], Floats], confidence_level: float
+    ) -> Interval[Floats]:
+        level = check_number("confidence_level", confidence_level, 0, 1)
+        if not all(graph.weighted for graph in self.graphs):
+            raise ValueError("intervals need a method that gives weights, such as direct_lingam")
+        return Interval(*np.quantile(self._stack(matrix_of), [(1 - level) / 2, (1 + level) / 2], axis=0))
+
+    def __repr__(self) -> str:
+        shares = np.triu(self.cluster_probability, 1) if self._has_clusters else self.edge_probability
+        ranked = sorted(arrows_of(shares >= 0.2), key=lambda arrow: -shares[arrow])[:MOST_EDGES_SHOWN]
+        link = " with " if self._has_clusters else " -> "
+        lines = [f"  {shares[a, b]:4.0%}  {self.nodes[a]}{link}{self.nodes[b]}" for a, b in ranked]
+        what = "cluster mates" if self._has_clusters else "edges"
+        return "\n".join(
+            [f"BootstrapResult of {len(self.graphs)} resamples. The most frequent {what}:", *lines]
+        )

@@ -1,0 +1,83 @@
+"""A causal order: roots picked one at a time, then single moves that improve the likelihood."""
+
+import math
+from collections.abc import Callable
+from itertools import permutations
+from numbers import Real
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from lingic import _core
+from lingic._feedback import Progress
+from lingic._table import Table
+from lingic._typing import Floats, Mask
+
+Measure: TypeAlias = Literal["lingic", "hsic", "pwling"] | Callable[[Floats, Floats], Any]
+MEASURES = ("lingic", "hsic", "pwling")
+RULES = ("difference", "sum")
+
+
+def best_root(scores: Floats, rule: str = "difference") -> int:
+    """From every score, where ``scores[i, j]`` is low if i causes j."""
+    terms = scores if rule == "sum" else np.maximum(scores - scores.T, 0) ** 2
+    return int(terms.sum(axis=1).argmin())
+
+
+def greedy_order(table: Table, measure: Measure, rule: str, precedes: Mask, progress: Progress) -> list[int]:
+    residuals = table.standardized.copy()
+    remaining, order = np.arange(len(residuals)), []
+    # Until a pair is scored, guess that it matters in proportion to its correlation.
+    losses = table.correlations**2 * 1e-6
+    with progress.stage("Ordering", len(remaining) * (len(remaining) + 1) // 2, "step") as advance:
+        while len(remaining):
+            candidates = remaining[precedes[remaining].sum(axis=0)[remaining] == 0]
+            if len(candidates) == 1:
+                choice = 0
+            elif callable(measure):
+                choice = best_root(_call_on_pairs(measure, residuals[candidates]), rule)
+            elif rule == "sum":
+                choice = best_root(_core.residual_scores(residuals, candidates.tolist(), measure), rule)
+            else:
+                among = np.ix_(candidates, candidates)
+                guesses = losses[among]
+                choice = _core.choose_root(residuals, candidates.tolist(), measure, guesses)
+                losses[among] = guesses
+            order.append(int(candidates[choice]))
+            advance(len(remaining))
+            remaining = remaining[remaining != order[-1]]
+            _core.regress_out(residuals, order[-1], remaining.tolist())
+    return order
+
+
+def _call_on_pairs(measure: Callable[[Floats, Floats], Any], variables: Floats) -> Floats:
+    scores = np.zeros((len(variables), len(variables)))
+    for cause, effect in permutations(range(len(variables)), 2):
+        x, y = variables[cause], variables[effect]
+        residual = y - x * (x @ y) / (x @ x)
+        score = measure(x.copy(), residual / residual.std(ddof=1))
+        if isinstance(score, bool) or not isinstance(score, Real) or not math.isfinite(score):
+            raise ValueError(
+                f"measure must return a finite number that grows with dependence; it returned {score!r}"
+            )
+        scores[cause, effect] = score
+    return scores
+
+
+def refine_order(
+    table: Table, search: _core.OrderSearch, order: list[int], precedes: Mask, progress: Progress
+) -> list[int]:
+    """Every move lowers the score, so this ends."""
+    order, before, sweep = list(order), None, 0
+    while order != before:
+        before, sweep = list(order), sweep + 1
+        with progress.stage(f"Refining, pass {sweep}", len(order), "variable") as advance:
+            for node in before:
+                current = order.index(node)
+                del order[current]
+                first = int(np.flatnonzero(precedes[order, node]).max(initial=-1)) + 1
+                last = int(np.flatnonzero(precedes[node, order]).min(initial=len(order)))
+                best = search.best_position(table.standardized, node, order, current, (first, last))
+                order.insert(best, node)
+                advance(1)
+    return order

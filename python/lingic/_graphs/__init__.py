@@ -1,0 +1,1 @@
+"""Graphs, and what is known or said about them."""

@@ -1,0 +1,53 @@
+"""Operations on Boolean adjacency matrices, indexed [cause, effect]."""
+
+from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+
+import numpy as np
+
+from lingic._typing import Mask
+
+Arrow = tuple[int, int]
+
+
+def arrows_of(matrix: Mask) -> list[Arrow]:
+    return [(cause, effect) for cause, effect in np.argwhere(matrix).tolist()]
+
+
+def _sorter(arrows: Iterable[Arrow], size: int = 0) -> TopologicalSorter[int]:
+    sorter: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(range(size), ()))
+    for cause, effect in arrows:
+        sorter.add(effect, cause)
+    return sorter
+
+
+def find_cycle(arrows: Iterable[Arrow]) -> list[Arrow]:
+    """The arrows of one directed cycle; empty if there is none."""
+    try:
+        _sorter(arrows).prepare()
+    except CycleError as error:
+        return list(pairwise(error.args[1]))
+    return []
+
+
+def topological_order(directed: Mask) -> list[int]:
+    if find_cycle(arrows_of(directed)):
+        raise ValueError("the graph has a directed cycle")
+    return list(_sorter(arrows_of(directed), len(directed)).static_order())
+
+
+def descendants(directed: Mask) -> Mask:
+    """Where a directed path leads from the row's node to the column's."""
+    reach = directed.copy()
+    for via in np.flatnonzero(directed.any(axis=0) & directed.any(axis=1)):
+        reach[reach[:, via]] |= reach[via]
+    return reach
+
+
+def drop_cycles(arrows: list[Arrow]) -> list[Arrow]:
+    """Breaks each cycle at the arrow that comes last in the list."""
+    kept = list(arrows)
+    while cycle := find_cycle(kept):
+        kept.remove(max(cycle, key=kept.index))
+    return kept

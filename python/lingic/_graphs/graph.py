@@ -1,0 +1,224 @@
+"""The result of every discovery method."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lingic._convert import listed
+from lingic._graphs import text
+from lingic._graphs.algorithms import topological_order
+from lingic._typing import Data, Floats, Mask, Name, NanPolicy
+
+if TYPE_CHECKING:
+    import networkx
+    import pandas
+    from matplotlib.axes import Axes
+
+    from lingic._graphs.check import GraphCheck
+
+
+@dataclass(frozen=True)
+class Edge:
+    """An edge. `weight` is in the data's units, and `pvalue` ignores that the edge was selected."""
+
+    cause: Name
+    effect: Name
+    directed: bool = True
+    weight: float | None = None
+    pvalue: float | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class CausalGraph:
+    """A causal graph. Build one with a discovery method, `from_edges` or `from_adjacency`.
+
+    Attributes
+    ----------
+    nodes : tuple
+        The column names, or 0..d-1 for an array; then any `latents`.
+    edges : tuple of Edge
+    order : tuple or None
+        LiNGAM: the nodes, causes first.
+    near_gaussian : tuple
+        LiNGAM: the nodes whose residuals cannot be told from Gaussian.
+    separating_sets : dict
+        PC: for each pair found independent, in both orders, the columns that separate it.
+    conflicts : tuple
+        PC: the pairs whose direction the evidence disagrees on.
+    latents, clusters, unclustered : tuple
+        GIN: the latent nodes and their clusters of columns, causes first; the columns in no cluster.
+
+    Examples
+    --------
+    >>> import lingic
+    >>> graph = lingic.CausalGraph.from_edges([("rain", "mud", 2.0), ("mud", "mess", 0.5)])
+    >>> graph
+    CausalGraph with 3 nodes and 2 edges
+      rain -> mud   +2
+      mud -> mess   +0.5
+    >>> graph.total_effects()[0]
+    array([0., 2., 1.])
+    """
+
+    nodes: tuple[Name, ...]
+    edges: tuple[Edge, ...]
+    order: tuple[Name, ...] | None = None
+    near_gaussian: tuple[Name, ...] = ()
+    separating_sets: Mapping[tuple[Name, Name], tuple[Name, ...]] = field(default_factory=dict, hash=False)
+    conflicts: tuple[tuple[Name, Name], ...] = ()
+    latents: tuple[Name, ...] = ()
+    clusters: tuple[tuple[Name, ...], ...] = ()
+    unclustered: tuple[Name, ...] = ()
+
+    @classmethod
+    def from_edges(
+        cls, edges: Iterable[Edge | Sequence[Any]], nodes: Iterable[Name] | None = None
+    ) -> "CausalGraph":
+        """From `Edge` objects, ``(cause, effect)`` pairs or ``(cause, effect, weight)`` triples.
+
+        A pair listed in both orders is one undirected edge. `nodes` defaults to those in the edges.
+        """
+        given = [edge if isinstance(edge, Edge) else _parse_edge(edge) for edge in edges]
+        ends = dict.fromkeys(end for edge in given for end in (edge.cause, edge.effect))
+        names = tuple(ends if nodes is None else nodes)
+        position = {name: index for index, name in enumerate(names)}
+        if len(position) < len(names):
+            raise ValueError(
+                f"nodes has repeated names: {listed({n: 0 for n in names if names.count(n) > 1})}"
+            )
+        if unknown := [end for end in ends if end not in position]:
+            raise ValueError(f"the edges name {listed(unknown)}, but the nodes are {listed(names)}")
+        merged: dict[frozenset[Name], Edge] = {}
+        for edge in given:
+            if edge.cause == edge.effect:
+                raise ValueError(f"{edge.cause!r} has an edge to itself")
+            pair = frozenset((edge.cause, edge.effect))
+            if (
+                not edge.directed
+                or not merged.get(pair, edge).directed
+                or merged.get(pair, edge).cause != edge.cause
+            ):
+                first, second = sorted(pair, key=position.__getitem__)
+                edge = replace(edge, cause=first, effect=second, directed=False)
+            merged[pair] = edge
+        return cls(
+            names,
+            tuple(sorted(merged.values(), key=lambda edge: (position[edge.cause], position[edge.effect]))),
+        )
+
+    @classmethod
+    def from_adjacency(cls, matrix: Data, nodes: Iterable[Name] | None = None) -> "CausalGraph":
+        """From a square array indexed [cause, effect]; transpose the lingam package's.
+
+        Entries other than 0 and 1 make it weighted. Both entries of a pair make an undirected edge.
+        """
+        values = np.asarray(matrix, dtype=np.float64)
+        if values.ndim != 2 or len(values) != values.shape[1] or not np.isfinite(values).all():
+            raise ValueError(f"matrix must be square and finite; got shape {values.shape}")
+        names = list(getattr(matrix, "columns", range(len(values))) if nodes is None else nodes)
+        if len(names) != len(values):
+            raise ValueError(f"matrix has {len(values)} rows, but there are {len(names)} nodes")
+        weighted = not np.isin(values, (0, 1)).all()
+        edges = (
+            Edge(names[i], names[j], weight=float(values[i, j]) if weighted else None)
+            for i, j in np.argwhere(values)
+        )
+        return cls.from_edges(edges, names)
+
+    @property
+    def adjacency(self) -> Floats:
+        """The weights, else 1, indexed [cause, effect]. An undirected edge sets both entries."""
+        return self._matrix([1.0 if edge.weight is None else edge.weight for edge in self.edges])
+
+    @property
+    def weighted(self) -> bool:
+        """Whether every edge is directed and has a weight."""
+        has_weights = all(edge.directed and edge.weight is not None for edge in self.edges)
+        return has_weights and (bool(self.edges) or self.order is not None)
+
+    @property
+    def _marks(self) -> Mask:
+        """Where `adjacency` has an edge, even one of weight zero."""
+        return self._matrix([1.0] * len(self.edges)).astype(np.bool_)
+
+    def _matrix(self, values: list[float]) -> Floats:
+        position = {name: index for index, name in enumerate(self.nodes)}
+        matrix = np.zeros((len(position), len(position)))
+        for edge, value in zip(self.edges, values, strict=True):
+            matrix[position[edge.cause], position[edge.effect]] = value
+            if not edge.directed:
+                matrix[position[edge.effect], position[edge.cause]] = value
+        return matrix
+
+    def total_effects(self) -> Floats:
+        """The effect of each node on each other along all paths, indexed [cause, effect]."""
+        if not self.weighted:
+            raise ValueError("total effects need a weight on every edge, as direct_lingam gives")
+        weights = self.adjacency
+        effects = weights.copy()
+        # (I - B)^-1 - I by substitution, which keeps exact zeros and is safe in any units.
+        for node in reversed(topological_order(self._marks)):
+            effects[node] += weights[node] @ effects
+        return effects
+
+    def check(self, data: Data, *, alpha: float = 0.05, nan_policy: NanPolicy = "raise") -> "GraphCheck":
+        """Test LiNGAM's assumptions on `data`: independent residuals, and non-Gaussian ones.
+
+        Each node is regressed on its parents and given to `lingic.residual_test`; `alpha` is shared
+        among those tests. A node with several parents is tested on 5,000 of the rows if there are more.
+        """
+        from lingic._graphs.check import check
+
+        return check(self, data, alpha, nan_policy)
+
+    def to_networkx(self) -> "networkx.DiGraph[Any]":
+        """A DiGraph with each edge's attributes. An undirected edge goes both ways."""
+        import networkx
+
+        graph: networkx.DiGraph[Any] = networkx.DiGraph()
+        graph.add_nodes_from((node, {"latent": node in self.latents}) for node in self.nodes)
+        for edge in self.edges:
+            attributes = {
+                key: value
+                for key in ("directed", "weight", "pvalue")
+                if (value := getattr(edge, key)) is not None
+            }
+            graph.add_edge(edge.cause, edge.effect, **attributes)
+            if not edge.directed:
+                graph.add_edge(edge.effect, edge.cause, **attributes)
+        return graph
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """One row per edge."""
+        import pandas
+
+        frame = pandas.DataFrame(map(vars, self.edges), columns=list(Edge.__annotations__))
+        return frame.astype({"directed": bool, "weight": float, "pvalue": float})
+
+    def to_dot(self) -> str:
+        """Graphviz source."""
+        return text.to_dot(self)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the graph with `lingic.plot.graph`."""
+        from lingic import plot
+
+        return plot.graph(self, ax=ax)
+
+    def __repr__(self) -> str:
+        return text.describe(self)
+
+
+def latent_names(taken: Collection[Name]) -> Iterator[str]:
+    """Yields "L1", "L2" and so on, but no column's name."""
+    return (name for number in count(1) if (name := f"L{number}") not in taken)
+
+
+def _parse_edge(edge: Sequence[Any]) -> Edge:
+    if isinstance(edge, str) or not hasattr(edge, "__len__") or len(edge) not in (2, 3):
+        raise ValueError(f"an edge must be (cause, effect) or (cause, effect, weight); got {edge!r}")
+    cause, effect, *weight = edge
+    return Edge(cause, effect, weight=float(weight[0]) if weight else None)

@@ -1,0 +1,103 @@
+"""What is known about edges before discovery."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lingic._convert import listed
+from lingic._graphs.algorithms import arrows_of, descendants, find_cycle
+from lingic._typing import Mask, Name
+
+
+class Constraints(NamedTuple):
+    """Knowledge as matrices indexed [cause, effect]."""
+
+    required: Mask
+    forbidden: Mask
+    #: Where the cause must come first in a causal order.
+    precedes: Mask
+
+
+@dataclass(frozen=True, init=False)
+class Knowledge:
+    """Edges that must or must not be in the graph, by column name.
+
+    Parameters
+    ----------
+    required, forbidden : iterable of (cause, effect)
+        Forbid both orders to rule out any edge between two columns.
+    tiers : iterable of iterables of names
+        A later tier cannot cause an earlier one. Edges within a tier are allowed, and unlisted
+        columns are free.
+
+    Examples
+    --------
+    >>> import lingic
+    >>> lingic.Knowledge(required=[("dose", "age")], tiers=[["age"], ["dose", "pain"]])
+    Traceback (most recent call last):
+    ValueError: the required edges and the tiers contradict each other: 'age' before 'dose' before 'age'
+    """
+
+    required: tuple[tuple[Name, ...], ...]
+    forbidden: tuple[tuple[Name, ...], ...]
+    tiers: tuple[tuple[Name, ...], ...]
+
+    def __init__(
+        self,
+        required: Iterable[Sequence[Name]] = (),
+        forbidden: Iterable[Sequence[Name]] = (),
+        tiers: Iterable[Iterable[Name]] = (),
+    ) -> None:
+        object.__setattr__(self, "required", _groups("required", required, size=2))
+        object.__setattr__(self, "forbidden", _groups("forbidden", forbidden, size=2))
+        object.__setattr__(self, "tiers", _groups("tiers", tiers))
+        if both := [edge for edge in self.required if edge in set(self.forbidden)]:
+            raise ValueError(f"these edges are both required and forbidden: {listed(both)}")
+        in_tiers = [name for tier in self.tiers for name in dict.fromkeys(tier)]
+        if repeated := dict.fromkeys(name for name in in_tiers if in_tiers.count(name) > 1):
+            raise ValueError(f"these names are in more than one tier: {listed(repeated)}")
+        names = self._names
+        required_edges, _, earlier = self._matrices(names)
+        for arrows, fault in [
+            (required_edges, "the required edges form a cycle"),
+            (required_edges | earlier, "the required edges and the tiers contradict each other"),
+        ]:
+            if cycle := find_cycle(arrows_of(arrows)):
+                raise ValueError(
+                    f"{fault}: {' before '.join(repr(names[cause]) for cause, _ in [*cycle, cycle[0]])}"
+                )
+
+    @property
+    def _names(self) -> list[Name]:
+        return list(
+            dict.fromkeys(name for group in self.required + self.forbidden + self.tiers for name in group)
+        )
+
+    def _matrices(self, names: Sequence[Name]) -> tuple[Mask, Mask, Mask]:
+        """Among `names`: the required edges, the forbidden ones, and who is in an earlier tier."""
+        position = {name: index for index, name in enumerate(names)}
+        required, forbidden = np.zeros((2, len(names), len(names)), dtype=np.bool_)
+        for matrix, edges in [(required, self.required), (forbidden, self.forbidden)]:
+            for cause, effect in edges:
+                if cause in position and effect in position:
+                    matrix[position[cause], position[effect]] = True
+        tier_of = {name: level for level, tier in enumerate(self.tiers) for name in tier}
+        levels = np.array([tier_of.get(name, np.nan) for name in names])
+        return required, forbidden, levels[:, None] < levels
+
+    def _constraints(self, names: Sequence[Name]) -> Constraints:
+        required, forbidden, earlier = self._matrices(names)
+        return Constraints(required, forbidden | earlier.T, descendants(required | earlier))
+
+
+def _groups(argument: str, groups: Iterable[Any], size: int | None = None) -> tuple[tuple[Name, ...], ...]:
+    parsed = []
+    for group in groups:
+        names = None if isinstance(group, str) or not isinstance(group, Iterable) else tuple(group)
+        if names is None or len(names) != (size or len(names)):
+            shape = "(cause, effect) pairs" if size else "lists of names"
+            raise ValueError(f"{argument} must be a list of {shape}; it holds {group!r}")
+        parsed.append(names)
+    return tuple(parsed)

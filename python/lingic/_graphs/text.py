@@ -1,0 +1,70 @@
+"""A graph as text."""
+
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
+
+from lingic._typing import Name
+
+if TYPE_CHECKING:
+    from lingic._graphs.graph import CausalGraph, Edge
+
+MOST_EDGES_SHOWN = 60
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def joined(names: Iterable[Name]) -> str:
+    return ", ".join(map(str, names))
+
+
+def describe(graph: "CausalGraph") -> str:
+    lines = [f"CausalGraph with {counted(len(graph.nodes), 'node')} and {counted(len(graph.edges), 'edge')}"]
+    shown = graph.edges[:MOST_EDGES_SHOWN]
+    arrows = [f"{edge.cause} {'->' if edge.directed else '--'} {edge.effect}" for edge in shown]
+    width = max(map(len, arrows), default=0)
+    for arrow, edge in zip(arrows, shown, strict=True):
+        weight = "" if edge.weight is None else f"{edge.weight:+.3g}"
+        pvalue = "" if edge.pvalue is None else f"p = {edge.pvalue:.2g}"
+        lines.append(f"  {arrow:{width}}   {weight:10} {pvalue}".rstrip())
+    if len(graph.edges) > len(shown):
+        lines.append(f"  and {len(graph.edges) - len(shown)} more; see .edges or .to_pandas()")
+    notes = {
+        "Causal order": joined(graph.order or ()),
+        "Clusters, causes first": joined(f"({joined(cluster)})" for cluster in graph.clusters),
+        "In no cluster": joined(graph.unclustered),
+        "Conflicting directions": joined(f"{a} -- {b}" for a, b in graph.conflicts),
+    }
+    lines += [f"{title}: {note}" for title, note in notes.items() if note]
+    return "\n".join(lines + gaussian_note(graph.edges, graph.near_gaussian))
+
+
+def doubtful_edges(edges: Iterable["Edge"], near_gaussian: Collection[Name]) -> list["Edge"]:
+    """One non-Gaussian end is enough to tell an edge's direction."""
+    return [edge for edge in edges if edge.cause in near_gaussian and edge.effect in near_gaussian]
+
+
+def gaussian_note(edges: Collection["Edge"], near_gaussian: Collection[Name]) -> list[str]:
+    doubtful = doubtful_edges(edges, near_gaussian)
+    note = (
+        f"The residuals of {joined(near_gaussian)} are too close to Gaussian: directions among them "
+        f"({len(doubtful)} of {counted(len(edges), 'edge')}) may mean nothing."
+    )
+    return [note] if doubtful else []
+
+
+def _quoted(name: Name) -> str:
+    # Graphviz reads backslash codes and HTML entities inside quotes.
+    escapes = {"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"}
+    return '"' + "".join(escapes.get(character, character) for character in str(name)) + '"'
+
+
+def to_dot(graph: "CausalGraph") -> str:
+    lines = [f"  {_quoted(node)}{' [style=dashed]' * (node in graph.latents)};" for node in graph.nodes]
+    for edge in graph.edges:
+        label = "" if edge.weight is None else f' [label="{edge.weight:.3g}"]'
+        lines.append(
+            f"  {_quoted(edge.cause)} -> {_quoted(edge.effect)}{label}{' [dir=none]' * (not edge.directed)};"
+        )
+    return "\n".join(["digraph {", *lines, "}", ""])

@@ -1,0 +1,79 @@
+//! How much one variable depends on another's residual on it: low when the first is the cause.
+
+use super::entropy::approximate_entropy;
+use crate::column::Column;
+use crate::criterion::{Criterion, Role, default_bandwidth};
+use crate::error::Result;
+use crate::linear::lingic::{moment_histogram, parts};
+use crate::simd::{add_scaled, dot};
+use crate::statistic::Statistic;
+use crate::variable::Variable;
+use std::sync::OnceLock;
+
+#[derive(Clone, Copy)]
+pub enum Measure {
+    Lingic,
+    Hsic,
+    /// The pairwise likelihood ratio of Hyvarinen and Smith (2013).
+    Pwling,
+}
+
+pub struct Scorer<'a> {
+    table: &'a [&'a [f64]],
+    columns: Vec<Column<'a>>,
+    entropies: Vec<OnceLock<f64>>,
+    measure: Measure,
+}
+
+impl<'a> Scorer<'a> {
+    pub fn new(table: &'a [&'a [f64]], measure: Measure) -> Result<Self> {
+        Ok(Self {
+            table,
+            columns: Column::all(table.iter().copied())?,
+            entropies: vec![OnceLock::new(); table.len()],
+            measure,
+        })
+    }
+
+    pub fn variables(&self) -> usize {
+        self.table.len()
+    }
+
+    /// Roughly what `both_ways` costs.
+    pub fn nanos(&self) -> usize {
+        (1000 + self.table[0].len()) * if matches!(self.measure, Measure::Hsic) { 200 } else { 14 }
+    }
+
+    /// The scores with `a` as the cause, and with `b`.
+    pub fn both_ways(&self, a: usize, b: usize) -> Result<[f64; 2]> {
+        let rows = self.table[a].len();
+        let slope = dot(self.table[a], self.table[b]) / (rows - 1) as f64;
+        let mut values = Vec::with_capacity(rows);
+        let mut score = |cause: usize, effect: usize| {
+            self.table[effect].clone_into(&mut values);
+            add_scaled(&mut values, -slope, self.table[cause]);
+            self.score(cause, &Column::new(&values)?)
+        };
+        Ok([score(a, b)?, score(b, a)?])
+    }
+
+    fn score(&self, cause: usize, residual: &Column) -> Result<f64> {
+        let (x, rows) = (&self.columns[cause], residual.rows());
+        let bandwidth = default_bandwidth(rows, false);
+        match self.measure {
+            Measure::Lingic => {
+                let direction =
+                    |x, y| Ok(parts(&moment_histogram(x, y, bandwidth)?, None, rows).iter().sum::<f64>());
+                Ok(direction(x, residual)? + direction(residual, x)?)
+            }
+            Measure::Hsic => {
+                let [x, residual] = [x, residual].map(|&column| Variable::new(vec![column], bandwidth));
+                Ok(Statistic::new(&x, &residual, Criterion::Hsic, [Role::Plain; 2])?.observed()?[0])
+            }
+            Measure::Pwling => {
+                Ok(self.entropies[cause].get_or_init(|| approximate_entropy(x))
+                    + approximate_entropy(residual))
+            }
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! The scores behind DirectLiNGAM. A table is a slice of standardised variables.
+
+mod entropy;
+pub mod measure;
+pub mod order_search;
+mod parents;
+pub mod root;
