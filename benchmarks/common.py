@@ -11,8 +11,9 @@ import numpy as np
 class Report:
     """Prints one section as a Markdown table, a row at a time."""
 
-    def __init__(self, quick: bool) -> None:
+    def __init__(self, quick: bool, **paths: str | None) -> None:
         self.quick = quick
+        self.paths = paths
         self.rng = np.random.default_rng(0)
         self._header: list[str] = []
 
@@ -32,17 +33,20 @@ def _format(cell: object) -> str:
     return f"{cell:,}" if isinstance(cell, int) else str(cell)
 
 
-def main(*sections: Callable[[Report], None]) -> None:
+def main(*sections: Callable[[Report], None], **paths: str) -> None:
+    """Run the sections asked for. Each keyword adds an optional path argument, and gives its help."""
     by_name = {section.__name__: section for section in sections}
     parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
     parser.add_argument("sections", nargs="*", metavar="section", help=f"any of {', '.join(by_name)}")
     parser.add_argument("--quick", action="store_true", help="fewer draws and smaller inputs")
+    for name, text in paths.items():
+        parser.add_argument(f"--{name}", metavar="PATH", help=text)
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(by_name):
         parser.error(f"unknown sections {sorted(unknown)}; choose from {', '.join(by_name)}")
     for name in arguments.sections or by_name:
         print(f"\n## {name}\n\n{inspect.getdoc(by_name[name])}")
-        by_name[name](Report(arguments.quick))
+        by_name[name](Report(arguments.quick, **{path: getattr(arguments, path) for path in paths}))
 
 
 def residual(y: np.ndarray, x: np.ndarray) -> np.ndarray:
