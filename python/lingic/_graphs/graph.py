@@ -208,6 +208,14 @@ class CausalGraph:
 
         return plot.graph(self, ax=ax)
 
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]] | None:
+        """The picture in notebooks. On None, IPython shows the text."""
+        try:
+            from lingic.plot._graph import notebook_png
+        except ImportError:
+            return None
+        return notebook_png(self)
+
     def __repr__(self) -> str:
         return text.describe(self)
 
