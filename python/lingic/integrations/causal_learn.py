@@ -1,0 +1,136 @@
+"""Tests for causal-learn's PC, FCI and CD-NOD, and conversion to and from its graphs."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from causallearn.graph.Edge import Edge
+from causallearn.graph.Endpoint import Endpoint
+from causallearn.graph.GeneralGraph import GeneralGraph
+from causallearn.graph.GraphNode import GraphNode
+from causallearn.graph.NodeType import NodeType
+from causallearn.utils.cit import CIT_Base, register_ci_test
+
+import lingic
+from lingic._batch import Test
+from lingic._convert import listed
+from lingic._graphs.graph import CausalGraph
+from lingic._typing import Data, Name, NanPolicy
+from lingic.integrations._cached import CachedTest
+
+__all__ = ["from_graph", "register", "to_graph"]
+
+
+class _Test(CIT_Base):  # type: ignore[misc]
+    method: str
+    name: Test
+    function: Callable[..., Any]
+
+    def __init__(
+        self, data: Data, cache_path: str | None = None, *, nan_policy: NanPolicy = "raise", **options: Any
+    ) -> None:
+        if cache_path is not None:
+            # It knows a data set by its printed form, which leaves out most of the rows.
+            raise ValueError("cache_path is not supported: causal-learn's disk cache can confuse data sets")
+        super().__init__(data)
+        test = partial(type(self).function, **options) if options else self.name
+        self._cached = CachedTest(data, test, nan_policy)
+
+    def __call__(self, X: int, Y: int, condition_set: Iterable[int] | None = None) -> float:
+        return self._cached.run(self._cached.query(X, Y, condition_set))[1]
+
+
+# causal-learn passes a test no name, and pickle needs each class at the top of a module.
+class _Lingic(_Test):
+    method, name, function = "lingic", "lingic", lingic.test
+
+
+class _Combined(_Test):
+    method, name, function = "lingic_combined", "combined", lingic.combined_test
+
+
+class _Scit(_Test):
+    method, name, function = "scit", "scit", lingic.scit
+
+
+def register() -> None:
+    """Add the tests "lingic", "lingic_combined" and "scit" to causal-learn, in this process.
+
+    They are `lingic.test`, `lingic.combined_test` and `lingic.scit`. Extra keywords of causal-learn's
+    ``pc``, ``fci`` and ``cdnod`` go to the test, such as ``n_resamples=9999``, which "scit" needs for
+    an alpha near 0.001. ``nan_policy="omit"`` drops whole rows. Each pair is tested once for each
+    conditioning set, with the earlier column as x.
+
+    Examples
+    --------
+    >>> import lingic
+    >>> from causallearn.search.ConstraintBased.PC import pc
+    >>> lingic.integrations.causal_learn.register()
+    >>> collider = lingic.CausalGraph.from_edges([(0, 2), (1, 2)], nodes=range(3))
+    >>> data, _ = lingic.simulate.linear_model(collider, 500, rng=0)
+    >>> found = pc(data, 0.01, "lingic_combined", show_progress=False)
+    >>> [str(edge) for edge in found.G.get_graph_edges()]
+    ['X1 --> X3', 'X2 --> X3']
+    """
+    for test in (_Lingic, _Combined, _Scit):
+        register_ci_test(test.method, test)
+
+
+def to_graph(graph: CausalGraph) -> GeneralGraph:
+    """Convert to causal-learn's ``GeneralGraph``, which keeps latents but has no weights.
+
+    Names become text. The column numbers 0, 1, ... become "X1", "X2", ..., as causal-learn names
+    the columns of an array.
+
+    Examples
+    --------
+    >>> import lingic
+    >>> graph = lingic.CausalGraph.from_edges([("rain", "mud")])
+    >>> print(*lingic.integrations.causal_learn.to_graph(graph).get_graph_edges())
+    rain --> mud
+    """
+    if not isinstance(graph, CausalGraph):
+        raise TypeError(f"graph must be a lingic.CausalGraph; got {type(graph).__name__}")
+    names = [f"X{node + 1}" if isinstance(node, int) else str(node) for node in graph.nodes]
+    if len(set(names)) < len(names):
+        raise ValueError(f"the nodes' names must differ as text; got {listed(names)}")
+    nodes = dict(zip(graph.nodes, map(GraphNode, names), strict=True))
+    for latent in graph.latents:
+        nodes[latent].set_node_type(NodeType.LATENT)
+    converted = GeneralGraph(list(nodes.values()))
+    for edge in graph.edges:
+        head = Endpoint.ARROW if edge.directed else Endpoint.TAIL
+        converted.add_edge(Edge(nodes[edge.cause], nodes[edge.effect], Endpoint.TAIL, head))
+    return converted
+
+
+def from_graph(graph: GeneralGraph, nodes: Iterable[Name] | None = None) -> CausalGraph:
+    """Convert the edges of causal-learn's ``GeneralGraph``, such as the ``.G`` of PC's result.
+
+    Parameters
+    ----------
+    graph : GeneralGraph
+        With directed and undirected edges only. FCI's circles and bidirected edges are an error.
+    nodes : iterable, optional
+        Names in place of the graph's own; ``range(d)`` matches lingic's for an array.
+
+    Examples
+    --------
+    >>> import lingic
+    >>> from lingic.integrations.causal_learn import from_graph, to_graph
+    >>> graph = lingic.simulate.random_dag(5, rng=0)
+    >>> from_graph(to_graph(graph), nodes=range(5)) == graph
+    True
+    """
+    if not isinstance(graph, GeneralGraph):
+        raise TypeError(
+            f"graph must be a GeneralGraph, such as the .G of PC's result; got {type(graph).__name__}"
+        )
+    # Entry [i, j] is the mark at i's end of the edge between i and j.
+    marks, names = graph.graph, graph.get_node_names()
+    tails, arrows = marks == Endpoint.TAIL.value, marks == Endpoint.ARROW.value
+    others = (marks != 0) & ~tails & ~(arrows & tails.T)
+    if pairs := [(names[i], names[j]) for i, j in np.argwhere(np.triu(others | others.T))]:
+        raise ValueError(f"a CausalGraph has only directed and undirected edges, unlike {listed(pairs)}")
+    return CausalGraph.from_adjacency(tails, names if nodes is None else nodes)

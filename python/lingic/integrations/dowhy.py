@@ -1,0 +1,58 @@
+"""An independence test for the graph falsification and the refuters of dowhy.gcm."""
+
+from itertools import product
+
+import numpy as np
+
+from lingic._batch import Test, check_test, run_batch
+from lingic._input import Variable, run_test
+from lingic._table import Table
+from lingic._typing import Data, NanPolicy
+
+__all__ = ["independence_test"]
+
+
+def independence_test(
+    X: Data, Y: Data, Z: Data = None, *, test: Test = "combined", nan_policy: NanPolicy = "raise"
+) -> float:
+    """The p-value for X independent of Y given Z. It serves as both of dowhy's kinds of test.
+
+    Each column of X is tested against each column of Y, and the smallest p-value is multiplied by the
+    number of pairs. That takes linear time, on any number of rows. Linear mixtures of non-Gaussian
+    sources that are independent in pairs are also jointly independent; on other data, a dependence
+    that shows in no single pair is missed.
+
+    Parameters
+    ----------
+    X, Y : array-like
+        One column or several.
+    Z : array-like, optional
+        One column or several. Only its linear effect is removed.
+    test : {"combined", "lingic", "scit", "hsic", "fisher_z"} or callable
+        As for `lingic.pc`; set it with `functools.partial`. With "scit" the p-value is at least the
+        number of pairs over 1,000.
+    nan_policy : {"raise", "omit"}
+        "omit" drops the rows that have a missing value in X, Y or Z.
+
+    Examples
+    --------
+    >>> import lingic
+    >>> from lingic.integrations.dowhy import independence_test
+    >>> noise = lingic.simulate.sources(500, 4, rng=0)
+    >>> z = noise[:, :1]
+    >>> x, y = z + noise[:, 1:2], z + noise[:, 2:]
+    >>> independence_test(x, y) < 1e-6, independence_test(x, y, z) > 0.05
+    (True, True)
+    """
+    check_test(test)
+
+    def bonferroni(x: Variable, y: Variable, given: Variable) -> float:
+        sides = {"X": x, "Y": y, "Z": given}
+        names = tuple(f"{side}[{index}]" for side, columns in sides.items() for index in range(len(columns)))
+        both = len(x) + len(y)
+        pairs = product(range(len(x)), range(len(x), both))
+        queries = np.array([(*pair, *range(both, len(names))) for pair in pairs], np.intp)
+        pvalues = run_batch(Table.of(names, x + y + given), test, queries)[1]
+        return min(1.0, len(pvalues) * float(pvalues.min()))
+
+    return run_test(bonferroni, X, Y, Z, nan_policy)[0]
