@@ -156,7 +156,7 @@ mod tests {
     #[test]
     fn results_keep_their_order_and_the_first_failure_is_reported() {
         set_threads(3);
-        let nested = map(100, GRAIN, |i| Ok(map(50, GRAIN, |j| Ok(i * 50 + j))?)).unwrap();
+        let nested = map(100, GRAIN, |i| map(50, GRAIN, |j| Ok(i * 50 + j))).unwrap();
         assert_eq!(nested.concat(), (0..5000).collect::<Vec<_>>());
         let failed = map(1000, GRAIN, |i| if i == 700 { Err(Error::NonFinite) } else { Ok(i) });
         assert_eq!(failed, Err(Error::NonFinite));

@@ -66,17 +66,21 @@ pub struct OrderSearch(order_search::OrderSearch);
 impl OrderSearch {
     #[new]
     fn new(
+        table: Table,
         correlations: Table,
         required: PyReadonlyArray2<bool>,
         forbidden: PyReadonlyArray2<bool>,
-        rows: usize,
-    ) -> Self {
-        Self(order_search::OrderSearch::new(Selector {
-            correlations: correlations.as_array().to_owned(),
-            required: required.as_array().to_owned(),
-            forbidden: forbidden.as_array().to_owned(),
-            rows,
-        }))
+    ) -> PyResult<Self> {
+        let rows = table.shape()[1];
+        Ok(Self(order_search::OrderSearch::new(
+            &variables(&table, 0..table.shape()[0])?,
+            Selector {
+                correlations: correlations.as_array().to_owned(),
+                required: required.as_array().to_owned(),
+                forbidden: forbidden.as_array().to_owned(),
+                rows,
+            },
+        )))
     }
 
     fn parents(&self, node: usize, predecessors: Vec<usize>) -> Vec<usize> {

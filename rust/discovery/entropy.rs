@@ -6,18 +6,37 @@ use crate::linear::histogram::Histogram;
 use crate::simd::{LANES, exp, load, splat, vectorized};
 use fearless_simd::prelude::*;
 
-/// The entropy of a Gaussian density estimate, which tolerates ties.
-pub fn smoothed_entropy(column: &Column) -> Result<f64> {
-    let spread = std::env::var("BW").map_or(0.6, |v| v.parse().unwrap()) * (column.rows() as f64).powf(-0.2);
+/// With more distinct values than this, a column's rounding is finer than any kernel.
+const MOST_LEVELS: usize = 200;
+
+/// The usual gap between the values of a rounded variable; else 0. Two values count as exact.
+pub fn rounding_step(values: &[f64]) -> f64 {
+    let mut levels: Vec<f64> = Vec::new();
+    for value in values {
+        let place = levels.partition_point(|level| *level < value - 1e-9);
+        if levels.get(place).is_none_or(|level| *level > value + 1e-9) {
+            if levels.len() == MOST_LEVELS {
+                return 0.0;
+            }
+            levels.insert(place, *value);
+        }
+    }
+    let mut gaps: Vec<f64> = levels.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    gaps.sort_by(f64::total_cmp);
+    if gaps.len() < 2 { 0.0 } else { gaps[(gaps.len() - 1) / 2] }
+}
+
+/// The entropy of a Gaussian density estimate, scaled back to unit spread.
+///
+/// The kernel is wide enough to blur a rounding `step`, whose comb would pass for strong
+/// non-Gaussianity and make every coarse column a root.
+pub fn smoothed_entropy(column: &Column, step: f64) -> Result<f64> {
+    let spread = (0.85 * (column.rows() as f64).powf(-0.2)).max(0.4 * step);
     // The sums of the kernel's features are that estimate on a grid.
     let [density] = Histogram::unweighted(column, std::f64::consts::SQRT_2 * spread)?.feature_sums();
     let total: f64 = density.iter().sum();
-    Ok(density
-        .iter()
-        .map(|value| value / total)
-        .filter(|&share| share > 1e-15)
-        .map(|share| -share * share.ln())
-        .sum())
+    let shares = density.iter().map(|value| value / total).filter(|&share| share > 1e-15);
+    Ok(shares.map(|share| -share * share.ln()).sum::<f64>() + (spread / spread.hypot(1.0)).ln())
 }
 
 /// Hyvarinen's (1998) maximum-entropy approximation, with his constants.

@@ -2,7 +2,7 @@
 //!
 //! An order scores the sum over its nodes of `2 n entropy(residual) + penalty * parents`.
 
-use super::entropy::smoothed_entropy;
+use super::entropy::{rounding_step, smoothed_entropy};
 use super::parents::Selection;
 pub use super::parents::Selector;
 use crate::column::Column;
@@ -21,6 +21,8 @@ type Family = Vec<usize>;
 pub struct OrderSearch {
     selector: Selector,
     scores: HashMap<Family, f64>,
+    /// Per variable, its `rounding_step`.
+    steps: Vec<f64>,
 }
 
 fn family(node: usize, selection: &Selection) -> Family {
@@ -28,8 +30,8 @@ fn family(node: usize, selection: &Selection) -> Family {
 }
 
 impl OrderSearch {
-    pub fn new(selector: Selector) -> Self {
-        Self { selector, scores: HashMap::new() }
+    pub fn new(table: &[&[f64]], selector: Selector) -> Self {
+        Self { selector, scores: HashMap::new(), steps: table.iter().copied().map(rounding_step).collect() }
     }
 
     pub fn parents(&self, node: usize, predecessors: &[usize]) -> Vec<usize> {
@@ -100,7 +102,8 @@ impl OrderSearch {
             let mut values = table[family[0]].to_vec();
             parents.iter().for_each(|&(parent, slope)| add_scaled(&mut values, -slope, table[parent]));
             let residual = Column::new(&values)?;
-            let entropy = residual.spread().ln() + smoothed_entropy(&residual)?;
+            let step = self.steps[family[0]] / residual.spread();
+            let entropy = residual.spread().ln() + smoothed_entropy(&residual, step)?;
             Ok(2.0 * rows as f64 * entropy + self.selector.penalty() * parents.len() as f64)
         })?;
         self.scores.extend(new.into_iter().map(|(family, _)| family).zip(scores));

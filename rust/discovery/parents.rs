@@ -5,7 +5,7 @@ use ndarray::Array2;
 
 /// Candidates come in at this share of the penalty that they must pay to stay. That lets in those
 /// that matter only together, nearly as backward elimination from all would, in far less time.
-const ENTRY_SHARE: f64 = 0.25;
+const ENTRY_SHARE: f64 = 0.4;
 /// A variance left below this is rounding error.
 const DETERMINED: f64 = 1e-14;
 
@@ -28,8 +28,7 @@ pub struct Selection {
 impl Selector {
     /// What a parent must take off `n log(residual variance)`.
     pub fn penalty(&self) -> f64 {
-        std::env::var("PEN").map_or(1.0, |v| v.parse().unwrap())
-            * ((self.rows * self.correlations.nrows()) as f64).ln()
+        ((self.rows * self.correlations.nrows()) as f64).ln()
     }
 
     pub fn select(&self, node: usize, predecessors: impl Iterator<Item = usize>) -> Selection {
@@ -45,10 +44,7 @@ impl Selector {
         let (mut covariances, mut variances, mut unexplained) =
             (against(node), vec![1.0; candidates.len()], 1.0);
         let mut required = (0..candidates.len()).filter(|&c| self.required[[candidates[c], node]]);
-        let least_share = -(-std::env::var("ENT").map_or(ENTRY_SHARE, |v| v.parse().unwrap())
-            * self.penalty()
-            / self.rows as f64)
-            .exp_m1();
+        let least_share = -(-ENTRY_SHARE * self.penalty() / self.rows as f64).exp_m1();
         let (mut chosen, mut factors) = (Vec::new(), Vec::<Vec<f64>>::new());
         // Selection needs rows to spare, or it would fit the noise exactly.
         let most = self.rows / 2;

@@ -75,7 +75,7 @@ def direct_lingam(
     table, (required, forbidden, precedes) = problem.table, problem.constraints
 
     order = greedy_order(table, measure, rule, precedes, bars)
-    search = _core.OrderSearch(table.correlations, required, forbidden, table.rows)
+    search = _core.OrderSearch(table.standardized, table.correlations, required, forbidden)
     if refine:
         order = refine_order(table, search, order, precedes, bars)
 

@@ -7,7 +7,7 @@ import numpy as np
 from lingic._convert import listed
 from lingic._graphs import normality
 from lingic._graphs.graph import CausalGraph, Edge
-from lingic._graphs.text import doubtful_edges, gaussian_note, joined
+from lingic._graphs.text import doubtful_edges, gaussian_note, joined, stated
 from lingic._kernel_tests import residual_test
 from lingic._options import check_number
 from lingic._table import read_table
@@ -47,13 +47,12 @@ class GraphCheck:
         return not self.dependent and not doubtful_edges(self.edges, self.near_gaussian)
 
     def __repr__(self) -> str:
-        width = max(len(str(name)) for name in ["node", *self.gaussian_pvalues])
-        lines = [f"{'node':{width}}  p (independent of parents)  p (Gaussian)"]
+        width = max(len(str(name)) for name in ["residual", *self.gaussian_pvalues])
+        lines = [f"{'residual':{width}}  independent of parents  Gaussian"]
         for name, gaussian in self.gaussian_pvalues.items():
-            independent = (
-                f"{self.residual_pvalues[name]:.2g}" if name in self.residual_pvalues else "no parents"
-            )
-            lines.append(f"{name!s:{width}}  {independent:26}  {gaussian:.2g}")
+            pvalue = self.residual_pvalues.get(name)
+            independent = "no parents" if pvalue is None else f"p {stated(pvalue)}"
+            lines.append(f"{name!s:{width}}  {independent:22}  p {stated(gaussian)}")
         if self.dependent:
             lines.append(
                 f"The residuals of {joined(self.dependent)} depend on their parents: look for a hidden "

@@ -2,6 +2,7 @@
 
 import math
 
+from lingic._pvalues import SMALLEST
 from lingic._typing import Floats
 
 #: Residuals count as near Gaussian when their p-value is above this.
@@ -13,10 +14,10 @@ def gaussian_pvalue(residual: Floats) -> float:
     n, squares = len(residual), residual * residual
     variance = float(squares.sum()) / n
     if variance == 0:
-        return 0.0
+        return SMALLEST
     skewness, kurtosis = (float((squares * power).sum()) / n for power in (residual, squares))
     skewness_z = skewness / variance**1.5 / math.sqrt(6 * (n - 2) / ((n + 1) * (n + 3)))
-    return math.exp(-(skewness_z**2 + kurtosis_z(kurtosis / variance**2, n) ** 2) / 2)
+    return math.exp(-(skewness_z**2 + kurtosis_z(kurtosis / variance**2, n) ** 2) / 2) + SMALLEST
 
 
 def kurtosis_z(kurtosis: float, n: int) -> float:

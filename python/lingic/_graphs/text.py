@@ -19,6 +19,10 @@ def joined(names: Iterable[Name]) -> str:
     return ", ".join(map(str, names))
 
 
+def stated(pvalue: float) -> str:
+    return f"= {pvalue:.2g}" if pvalue > 1e-300 else "< 1e-300"
+
+
 def describe(graph: "CausalGraph") -> str:
     lines = [f"CausalGraph with {counted(len(graph.nodes), 'node')} and {counted(len(graph.edges), 'edge')}"]
     shown = graph.edges[:MOST_EDGES_SHOWN]
@@ -26,7 +30,7 @@ def describe(graph: "CausalGraph") -> str:
     width = max(map(len, arrows), default=0)
     for arrow, edge in zip(arrows, shown, strict=True):
         weight = "" if edge.weight is None else f"{edge.weight:+.3g}"
-        pvalue = "" if edge.pvalue is None else f"p = {edge.pvalue:.2g}"
+        pvalue = "" if edge.pvalue is None else f"p {stated(edge.pvalue)}"
         lines.append(f"  {arrow:{width}}   {weight:10} {pvalue}".rstrip())
     if len(graph.edges) > len(shown):
         lines.append(f"  and {len(graph.edges) - len(shown)} more; see .edges or .to_pandas()")
