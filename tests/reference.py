@@ -102,3 +102,17 @@ def permuted(terms, count, rng):
 
 def pearson_pvalue(observed, null):
     return stats.pearson3(stats.skew(null), null.mean(), null.std()).sf(observed)
+
+
+def family_score(data, node, parents):
+    """2 n times the entropy of a Gaussian density estimate of the residual, plus the parents' penalty."""
+    n, size = data.shape
+    residual = (
+        data[:, node] - data[:, parents] @ np.linalg.lstsq(data[:, parents], data[:, node], rcond=None)[0]
+    )
+    width = 0.85 * n**-0.2 * residual.std(ddof=1)
+    grid, step = np.linspace(residual.min() - 7 * width, residual.max() + 7 * width, 600, retstep=True)
+    density = np.exp(-0.5 * ((grid[:, None] - residual) / width) ** 2).mean(axis=1) / (
+        width * (2 * np.pi) ** 0.5
+    )
+    return -2 * n * step * (density * np.log(density + 1e-300)).sum() + np.log(n * size) * len(parents)
