@@ -26,6 +26,12 @@ def scit_data(
 ) -> dict[str, np.ndarray]:
     """Roots from U(-1, 1); the others are their parents times U(0.2, 1), plus U(-0.2, 0.2)."""
     data, _ = lingic.simulate.linear_model(
-        graph, n, lambda rng, n: rng.uniform(-1, 1, n), weights=(0.2, 1), signs=signs, noise_scale=0.2, rng=rng
+        graph,
+        n,
+        lambda rng, n: rng.uniform(-1, 1, n),
+        weights=(0.2, 1),
+        signs=signs,
+        noise_scale=0.2,
+        rng=rng,
     )
     return dict(zip(graph.nodes, data.T, strict=True))
