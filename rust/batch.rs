@@ -4,6 +4,7 @@ use crate::column::Column;
 use crate::criterion::{Criterion, default_bandwidth};
 use crate::error::Result;
 use crate::kernel_test::{self, Null, Outcome};
+use crate::regression::negligible;
 use crate::variable::Variable;
 use crate::{parallel, scit};
 use ndarray::{ArrayView1, ArrayView2};
@@ -41,29 +42,42 @@ pub fn scit_tests(columns: &[Column], queries: Queries, settings: scit::Settings
     })
 }
 
-/// Partial correlations from the columns' correlation matrix; 0 where x or y is determined.
-pub fn partial_correlations(correlations: ArrayView2<f64>, queries: Queries) -> Result<Vec<f64>> {
-    const DETERMINED: f64 = 1e-14;
+/// Per query, the partial correlation (0 where x or y is determined) and the conditioning set's rank.
+pub fn partial_correlations(
+    correlations: ArrayView2<f64>,
+    roundings: ArrayView1<f64>,
+    queries: Queries,
+) -> Result<Vec<[f64; 2]>> {
+    // A correlation matrix holds half as many digits as the rows do.
+    let varies = |variance: f64, rounding: f64| {
+        variance > 1e-4 || variance > negligible(rounding.sqrt()).powi(2).max(1e-14)
+    };
     let size = queries.ncols();
     let chunks = parallel::map(queries.nrows().div_ceil(256), 256 * size.pow(3), |chunk| {
-        let mut lower = vec![0.0; size * size];
+        // The lower triangle, and each column's squared rounding error.
+        let (mut lower, mut errors) = (vec![0.0; size * size], vec![0.0; size]);
         let partial = |query: ArrayView1<usize>| {
             for i in 0..size {
+                errors[i] = roundings[query[i]].powi(2);
                 for j in 0..=i {
                     lower[i * size + j] = correlations[[query[i], query[j]]];
                 }
             }
+            let mut rank = 0.0;
             for pivot in (2..size).rev() {
                 let (rest, row) = lower.split_at_mut(pivot * size);
-                if row[pivot] > DETERMINED {
+                if varies(row[pivot], errors[pivot]) {
+                    rank += 1.0;
                     for i in 0..pivot {
                         let slope = row[i] / row[pivot];
                         (0..=i).for_each(|j| rest[i * size + j] -= slope * row[j]);
+                        errors[i] += slope * slope * errors[pivot];
                     }
                 }
             }
             let (x, y) = (lower[0], lower[size + 1]);
-            if x.min(y) > DETERMINED { lower[size] / (x * y).sqrt() } else { 0.0 }
+            let free = varies(x, errors[0]) && varies(y, errors[1]);
+            [if free { (lower[size] / (x * y).sqrt()).clamp(-1.0, 1.0) } else { 0.0 }, rank]
         };
         Ok((chunk * 256..queries.nrows().min(chunk * 256 + 256))
             .map(|index| queries.row(index))

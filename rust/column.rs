@@ -40,6 +40,8 @@ pub struct Column<'a> {
     affine: Affine,
     /// The smallest and largest standardised values.
     pub range: (f64, f64),
+    /// The rounding error of the user's values, in standard deviations.
+    pub rounding: f64,
 }
 
 struct Summary {
@@ -65,10 +67,17 @@ impl<'a> Column<'a> {
             if constant || (1e-280..1e280).contains(&variance) {
                 let gain = if constant { 0.0 } else { variance.sqrt().recip() };
                 let affine = Affine { rescale, pivot, gain, offset: mean * gain };
-                return Ok(Self { values, affine, range: (affine.apply(low), affine.apply(high)) });
+                let rounding = f64::EPSILON * (1.0 + (pivot * gain + affine.offset).abs());
+                return Ok(Self { values, affine, range: (affine.apply(low), affine.apply(high)), rounding });
             }
         }
         Err(Error::NonFinite)
+    }
+
+    /// Values that are standardised already, and so need no pass over the rows.
+    pub fn standard(values: impl Into<ArrayView1<'a, f64>>, range: (f64, f64), rounding: f64) -> Self {
+        let affine = Affine { rescale: 1.0, pivot: 0.0, gain: f64::from(range.0 < range.1), offset: 0.0 };
+        Self { values: values.into(), affine, range, rounding }
     }
 
     pub fn all<V: Into<ArrayView1<'a, f64>>>(columns: impl IntoIterator<Item = V>) -> Result<Vec<Self>> {
@@ -77,7 +86,7 @@ impl<'a> Column<'a> {
 
     /// Some or all of this column's raw values in another order, standardised in the same way.
     pub fn with_values<'b>(&self, values: &'b [f64]) -> Column<'b> {
-        Column { values: values.into(), affine: self.affine, range: self.range }
+        Column { values: values.into(), affine: self.affine, range: self.range, rounding: self.rounding }
     }
 
     pub fn raw(&self) -> ArrayView1<'a, f64> {
@@ -95,11 +104,6 @@ impl<'a> Column<'a> {
     /// The standard deviation in the data's own units.
     pub fn spread(&self) -> f64 {
         if self.is_constant() { 0.0 } else { self.affine.gain.recip() / self.affine.rescale }
-    }
-
-    /// The rounding error of the stored values, in standard deviations.
-    pub fn rounding(&self) -> f64 {
-        f64::EPSILON * (1.0 + (self.affine.pivot * self.affine.gain + self.affine.offset).abs())
     }
 
     /// Writes the standardised values of `rows` to the start of `out`.

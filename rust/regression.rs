@@ -5,8 +5,11 @@ use crate::error::Result;
 use crate::parallel;
 use crate::simd::{add_scaled, dot, vectorized};
 
-/// A residual within this many rounding errors of zero is zero.
-const ROUNDING_MARGIN: f64 = 16.0;
+/// A standardised column's residual is zero below this size, given its rounding error.
+pub fn negligible(rounding: f64) -> f64 {
+    // A large offset can make the bound exceed what a column that still varies may lose.
+    (16.0 * rounding).min(1e-2)
+}
 
 /// An orthogonal basis for the span of some columns. Redundant ones add nothing to it.
 #[derive(Default)]
@@ -43,7 +46,7 @@ impl Basis {
     /// The residual, its root mean square and its rounding error.
     fn project_out(&self, column: &Column) -> Result<(Vec<f64>, f64, f64)> {
         let n = column.rows() as f64;
-        let (mut values, mut size, mut rounding) = (column.standardized(), 1.0, column.rounding() + 1e-14);
+        let (mut values, mut size, mut rounding) = (column.standardized(), 1.0, column.rounding + 1e-14);
         for pass in 0..2 {
             if pass > 0 {
                 let mean = values.iter().sum::<f64>() / n;
@@ -61,8 +64,7 @@ impl Basis {
                 break;
             }
         }
-        // A large offset can make the bound exceed what a column that still varies may lose.
-        if size < (ROUNDING_MARGIN * rounding).min(1e-2) {
+        if size < negligible(rounding) {
             values.fill(0.0);
             size = 0.0;
         }

@@ -95,7 +95,7 @@ fn permutation_test(
 
 /// All zero if the values differ by rounding alone.
 fn z_scores(values: Vec<f64>) -> Vec<f64> {
-    let informative = |column: &Column| column.rounding() < 1e-5;
+    let informative = |column: &Column| column.rounding < 1e-5;
     Column::new(&values)
         .ok()
         .filter(informative)

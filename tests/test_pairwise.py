@@ -4,6 +4,8 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from lingic._batch import run_batch
+from lingic._table import Table
 from pytest import approx
 
 FUNCTIONS = {
@@ -80,3 +82,18 @@ def test_bad_tables(frame):
         lingic.pairwise(frame.assign(a=frame.a[:60], b=frame.b[57:]), nan_policy="omit")
     with pytest.raises(ValueError, match="'lingic', 'combined'"):
         lingic.pairwise(frame, test="kci")
+
+
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [("lingic", lingic.test), ("hsic", lingic.hsic), ("scit", lingic.scit), ("fisher_z", lingic.fisher_z)],
+)
+def test_batches_treat_degenerate_conditioning_as_single_calls_do(name, function, rng):
+    x, y, z = rng.laplace(size=(3, 100))
+    columns = [x, y, z, z * 1e-3 + 1e9, np.ones(100)]
+    table = Table.of(tuple(range(5)), columns)
+    determined, redundant = (
+        run_batch(table, name, np.array([query]))[1][0] for query in ([0, 3, 2], [0, 1, 2, 3, 4])
+    )
+    assert determined == function(x, columns[3], z).pvalue == 1
+    assert redundant == approx(function(x, y, z).pvalue, rel=1e-4)

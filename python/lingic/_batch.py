@@ -37,8 +37,8 @@ def run_batch(
         return statistics, pvalues
     indices = queries.view(np.uintp)
     if test == "fisher_z":
-        correlations = np.clip(_core.partial_correlations(table.correlations, indices), -1, 1)
-        return fisher(correlations, table.rows, queries.shape[1] - 2)
+        correlations, ranks = _core.partial_correlations(table.correlations, table.roundings, indices).T
+        return fisher(correlations, table.rows, ranks)
     if test == "combined":
         statistics, pvalues = run_batch(table, "lingic", queries)
         return statistics, combine(run_batch(table, "fisher_z", queries)[1], pvalues)
@@ -49,9 +49,10 @@ def run_batch(
                 f'test="scit" cannot resolve a level of {level:.1g}: raise alpha or use "lingic"'
             )
         options = (_scit.GAMMA, True, True, *resampling(count, 0))
-        statistics, pvalues = np.reshape(_core.scit_tests(table.standardized, indices, options), (-1, 2)).T
+        results = _core.scit_tests(table.standardized, table.summaries, indices, options)
+        statistics, pvalues = np.reshape(results, (-1, 2)).T
         return statistics, pvalues
-    found = _core.kernel_tests(table.standardized, indices, test)
+    found = _core.kernel_tests(table.standardized, table.summaries, indices, test)
     tails = found[:, 1:].reshape(-1, 4, 2)
     # Most tests have one distinct tail, and each costs as much as a hundred rows.
     distinct = (tails != tails[:, :1]).any(axis=2) | (np.arange(4) == 0)

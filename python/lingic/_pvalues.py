@@ -16,10 +16,10 @@ def gamma_tail(shape: Any, x: Any) -> Any:
     return gammaincc(shape, x) + SMALLEST
 
 
-def fisher(correlation: Any, rows: int, conditioned: int) -> tuple[Any, Any]:
+def fisher(correlation: Any, rows: int, conditioned: Any) -> tuple[Any, Any]:
     """Fisher's z and its two-sided p-value."""
     # Shrinking by one rounding error keeps a perfect correlation's z finite.
-    z = np.arctanh(correlation * (1 - 2**-53)) * max(rows - conditioned - 3, 0) ** 0.5
+    z = np.arctanh(correlation * (1 - 2**-53)) * np.maximum(rows - conditioned - 3, 0) ** 0.5
     return z, 2 * ndtr(-abs(z)) + SMALLEST
 
 

@@ -20,15 +20,22 @@ class Table:
     columns: list[Floats]
     #: One row per variable. A constant is all zeros.
     standardized: Floats
-    spreads: Floats
-    #: The rounding error of each variable's values, in standard deviations.
-    roundings: Floats
+    #: One row per variable: its spread, its rounding error and its range once standardised.
+    summaries: Floats
 
     @classmethod
     def of(cls, names: tuple[Name, ...], columns: list[Floats]) -> "Table":
         standardized = np.empty((len(columns), len(columns[0])))
-        spreads, roundings = np.array(_core.standardize(columns, standardized)).T
-        return cls(names, columns, standardized, spreads, roundings)
+        return cls(names, columns, standardized, np.array(_core.standardize(columns, standardized)))
+
+    @property
+    def spreads(self) -> Floats:
+        return self.summaries[:, 0]
+
+    @property
+    def roundings(self) -> Floats:
+        """The rounding error of each variable's values, in standard deviations."""
+        return self.summaries[:, 1]
 
     @property
     def rows(self) -> int:
@@ -44,9 +51,7 @@ class Table:
 
     def select(self, indices: Indices) -> "Table":
         names, columns = tuple(self.names[i] for i in indices), [self.columns[i] for i in indices]
-        return Table(
-            names, columns, self.standardized[indices], self.spreads[indices], self.roundings[indices]
-        )
+        return Table(names, columns, self.standardized[indices], self.summaries[indices])
 
 
 def read_columns(data: Data, nan_policy: str) -> tuple[tuple[Name, ...], list[Floats]]:

@@ -11,7 +11,7 @@ use crate::null::permutation::Resamples;
 use crate::regression::{correlation, with_residuals};
 use crate::{parallel, scit as similarity};
 use ndarray::{Array2, ArrayView1};
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2};
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2};
 use pyo3::prelude::*;
 use std::sync::Mutex;
 
@@ -23,6 +23,15 @@ type ScitOptions = (f64, bool, bool, usize, u64);
 
 fn views<'a>(columns: &'a [Values]) -> Vec<ArrayView1<'a, f64>> {
     columns.iter().map(|column| column.as_array()).collect()
+}
+
+/// A standardised table's columns, from the rows of `summaries` that `standardize` gave.
+fn columns<'a>(table: &'a Table, summaries: &Table) -> Vec<Column<'a>> {
+    let (table, summaries) = (table.as_array(), summaries.as_array());
+    let column = |(values, summary): (_, ArrayView1<f64>)| {
+        Column::standard(values, (summary[2], summary[3]), summary[1])
+    };
+    table.into_outer_iter().zip(summaries.rows()).map(column).collect()
 }
 
 fn criterion(name: &str) -> Criterion {
@@ -119,11 +128,12 @@ pub fn partial_correlation(py: Python, x: Values, y: Values, given: Vec<Values>)
 pub fn kernel_tests<'py>(
     py: Python<'py>,
     table: Table,
+    summaries: Table,
     queries: Queries,
     name: &str,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let (table, queries, criterion) = (table.as_array(), queries.as_array(), criterion(name));
-    let outcomes = detached(py, || batch::kernel_tests(&Column::all(table.rows())?, queries, criterion))?;
+    let (columns, queries, criterion) = (columns(&table, &summaries), queries.as_array(), criterion(name));
+    let outcomes = detached(py, || batch::kernel_tests(&columns, queries, criterion))?;
     let entry = |(query, field): (usize, usize)| {
         let Outcome { parts, tails, .. } = &outcomes[query];
         if field == 0 { parts.iter().sum() } else { tails.as_flattened()[(field - 1) % (2 * tails.len())] }
@@ -135,30 +145,35 @@ pub fn kernel_tests<'py>(
 pub fn scit_tests(
     py: Python,
     table: Table,
+    summaries: Table,
     queries: Queries,
     options: ScitOptions,
 ) -> PyResult<Vec<(f64, f64)>> {
-    let (table, queries) = (table.as_array(), queries.as_array());
-    detached(py, || batch::scit_tests(&Column::all(table.rows())?, queries, scit_settings(options)))
+    let (columns, queries) = (columns(&table, &summaries), queries.as_array());
+    detached(py, || batch::scit_tests(&columns, queries, scit_settings(options)))
 }
 
 #[pyfunction]
 pub fn partial_correlations<'py>(
     py: Python<'py>,
     correlations: Table,
+    roundings: Values,
     queries: Queries,
-) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let (correlations, queries) = (correlations.as_array(), queries.as_array());
-    Ok(detached(py, || batch::partial_correlations(correlations, queries))?.into_pyarray(py))
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let (correlations, roundings, queries) =
+        (correlations.as_array(), roundings.as_array(), queries.as_array());
+    let found = detached(py, || batch::partial_correlations(correlations, roundings, queries))?;
+    Ok(Array2::from(found).into_pyarray(py))
 }
 
-/// Writes the standardised columns to the rows of `out`, and returns each one's spread and rounding error.
+/// Writes the standardised columns to the rows of `out`, and returns each one's spread, rounding
+/// error, and lowest and highest standardised values.
 #[pyfunction]
 pub fn standardize(
     py: Python,
     columns: Vec<Values>,
     mut out: PyReadwriteArray2<f64>,
-) -> PyResult<Vec<(f64, f64)>> {
+) -> PyResult<Vec<[f64; 4]>> {
     let columns = views(&columns);
     let rows = columns[0].len();
     let out: Vec<_> = out.as_slice_mut()?.chunks_mut(rows).map(Mutex::new).collect();
@@ -166,7 +181,7 @@ pub fn standardize(
         parallel::map(columns.len(), 2 * rows, |index| {
             let column = Column::new(columns[index])?;
             column.read(0..rows, &mut out[index].lock().expect("each row is locked once"));
-            Ok((column.spread(), column.rounding()))
+            Ok([column.spread(), column.rounding, column.range.0, column.range.1])
         })
     })
 }
