@@ -3,7 +3,7 @@
 use crate::column::Column;
 use crate::criterion::{Criterion, Parts, Role};
 use crate::error::{Error, Result};
-use crate::linear::{hsic::hsic, lingic};
+use crate::linear::{histogram::Histogram, hsic::hsic, lingic};
 use crate::null::permutation::Resamples;
 use crate::parallel;
 use crate::quadratic::{gram::MAX_POINTS, pairing};
@@ -40,7 +40,7 @@ impl<'a> Statistic<'a> {
                 }
                 Some(20 * n + 200 * cells).filter(|&nanos| nanos < quadratic_nanos)
             }
-            _ => Some(3000 + 7 * n),
+            _ => Some(3000 + 4 * n),
         };
         Ok(Self {
             x,
@@ -88,7 +88,8 @@ impl<'a> Statistic<'a> {
             return Ok([hsic(side(first)?, side(1 - first)?, self.x.bandwidth, slope)?, 0.0, 0.0, 0.0]);
         }
         let direction = |side: usize| {
-            let histogram = lingic::moment_histogram(&columns[side], &columns[1 - side], self.x.bandwidth)?;
+            let histogram: Histogram<2> =
+                lingic::moment_histogram(&columns[side], &columns[1 - side], self.x.bandwidth)?;
             variables[side].reuse(&histogram);
             if side == 0 {
                 self.correlation.get_or_init(|| histogram.value_sum(0) / (y.rows() - 1) as f64);

@@ -2,7 +2,7 @@
 
 use crate::column::{BATCH, Column, batches};
 use crate::error::Result;
-use crate::linear::histogram::Histogram;
+use crate::linear::histogram::{COARSE, Histogram};
 use crate::simd::{LANES, exp, load, splat, vectorized};
 use fearless_simd::prelude::*;
 
@@ -33,9 +33,10 @@ pub fn rounding_step(values: &[f64]) -> f64 {
 pub fn smoothed_entropy(column: &Column, step: f64) -> Result<f64> {
     let spread = (0.85 * (column.rows() as f64).powf(-0.2)).max(0.4 * step);
     // The sums of the kernel's features are that estimate on a grid.
-    let [density] = Histogram::unweighted(column, std::f64::consts::SQRT_2 * spread)?.feature_sums();
+    let [density] =
+        Histogram::<1, COARSE>::unweighted(column, std::f64::consts::SQRT_2 * spread)?.feature_sums();
     let total: f64 = density.iter().sum();
-    let shares = density.iter().map(|value| value / total).filter(|&share| share > 1e-15);
+    let shares = density.iter().map(|value| value / total).filter(|&share| share > 1e-12);
     Ok(shares.map(|share| -share * share.ln()).sum::<f64>() + (spread / spread.hypot(1.0)).ln())
 }
 

@@ -4,8 +4,9 @@ use super::entropy::approximate_entropy;
 use crate::column::Column;
 use crate::criterion::{Criterion, Role, default_bandwidth};
 use crate::error::Result;
+use crate::linear::histogram::COARSE;
 use crate::linear::lingic::{moment_histogram, parts};
-use crate::simd::{add_scaled, dot};
+use crate::simd::{dot, vectorized};
 use crate::statistic::Statistic;
 use crate::variable::Variable;
 use std::sync::OnceLock;
@@ -41,17 +42,17 @@ impl<'a> Scorer<'a> {
 
     /// Roughly what `both_ways` costs.
     pub fn nanos(&self) -> usize {
-        (1000 + self.table[0].len()) * if matches!(self.measure, Measure::Hsic) { 200 } else { 14 }
+        (1000 + self.table[0].len()) * if matches!(self.measure, Measure::Hsic) { 100 } else { 5 }
     }
 
     /// The scores with `a` as the cause, and with `b`.
     pub fn both_ways(&self, a: usize, b: usize) -> Result<[f64; 2]> {
         let rows = self.table[a].len();
         let slope = dot(self.table[a], self.table[b]) / (rows - 1) as f64;
-        let mut values = Vec::with_capacity(rows);
+        let mut values = vec![0.0; rows];
         let mut score = |cause: usize, effect: usize| {
-            self.table[effect].clone_into(&mut values);
-            add_scaled(&mut values, -slope, self.table[cause]);
+            let pairs = self.table[effect].iter().zip(self.table[cause]);
+            vectorized!(|_| values.iter_mut().zip(pairs).for_each(|(value, (y, x))| *value = y - slope * x));
             self.score(cause, &Column::new(&values)?)
         };
         Ok([score(a, b)?, score(b, a)?])
@@ -62,8 +63,9 @@ impl<'a> Scorer<'a> {
         let bandwidth = default_bandwidth(rows, false);
         match self.measure {
             Measure::Lingic => {
-                let direction =
-                    |x, y| Ok(parts(&moment_histogram(x, y, bandwidth)?, None, rows).iter().sum::<f64>());
+                let direction = |x, y| {
+                    Ok(parts(&moment_histogram::<COARSE>(x, y, bandwidth)?, None, rows).iter().sum::<f64>())
+                };
                 Ok(direction(x, residual)? + direction(residual, x)?)
             }
             Measure::Hsic => {

@@ -45,11 +45,11 @@ fn add_direction(
 ) -> Result<()> {
     let n = x.rows() as f64;
     let mean_square = 1.0 - 1.0 / n;
-    let histogram = moment_histogram(x, y, bandwidth)?;
+    let histogram: Histogram<2> = moment_histogram(x, y, bandwidth)?;
     let (grid, ranks, nodes) = (histogram.grid, histogram.ranks(), Nodes::of(&histogram));
     let [mean_part, square_part] = parts(&histogram, None, x.rows());
     let [by_value, by_square] = nodes.feature_sums(&histogram.cells);
-    let [by_one] = Histogram::unweighted(x, bandwidth)?.feature_sums();
+    let [by_one] = Histogram::<1>::unweighted(x, bandwidth)?.feature_sums();
     // K w, for the weights w = 1, y and y^2: as functions of x, and their means over the rows.
     let smoothed = [&by_one, &by_value, &by_square].map(|sums| nodes.polynomials(sums));
     let means = [&by_one, &by_value, &by_square].map(|sums| dot(sums, &by_one) / n);

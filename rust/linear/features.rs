@@ -44,9 +44,9 @@ pub struct Nodes {
 }
 
 impl Nodes {
-    pub fn of<const W: usize>(histogram: &Histogram<W>) -> Self {
-        let (mut previous, mut start) = (histogram.cells[0].bin, 0);
-        let advance = |cell: &Cell<W>| {
+    pub fn of<const W: usize, const P: usize>(histogram: &Histogram<W, P>) -> Self {
+        let (mut previous, mut start) = (histogram.cells.first().map_or(0, |cell| cell.bin), 0);
+        let advance = |cell: &Cell<W, P>| {
             start += REACH.min(((cell.bin >> 1) - (previous >> 1)) as usize);
             previous = cell.bin;
             (cell.bin, start)
@@ -56,22 +56,22 @@ impl Nodes {
     }
 
     /// Per weight, the weighted sum of the rows' features. The cells are sorted bins of this column.
-    pub fn feature_sums<const W: usize>(
+    pub fn feature_sums<const W: usize, const P: usize>(
         &self,
-        cells: impl IntoIterator<Item: Borrow<Cell<W>>>,
+        cells: impl IntoIterator<Item: Borrow<Cell<W, P>>>,
     ) -> [Vec<f64>; W] {
         let mut totals = std::array::from_fn(|_| vec![0.0; self.count]);
         let (mut starts, taylor) = (self.starts.iter(), &*TAYLOR);
         vectorized!(|simd| {
             for cell in cells {
-                let cell: &Cell<W> = cell.borrow();
+                let cell: &Cell<W, P> = cell.borrow();
                 let (_, start) = starts.find(|(bin, _)| *bin == cell.bin).expect("the bin is occupied");
                 let table = &taylor[(cell.bin & 1) as usize].0;
                 for (total, &sums) in totals.iter_mut().zip(&cell.sums) {
                     let window: &mut [Block] = total[*start..start + REACH].as_chunks_mut().0;
                     for (index, block) in window.iter_mut().enumerate() {
                         let mut sum = load(simd, &table[0].as_chunks().0[index]) * sums[0];
-                        for power in 1..LANES {
+                        for power in 1..P {
                             sum = load(simd, &table[power].as_chunks().0[index]).mul_add(sums[power], sum);
                         }
                         (sum + load(simd, block)).store_array(block);
@@ -95,7 +95,7 @@ impl Nodes {
     }
 }
 
-impl<const W: usize> Histogram<W> {
+impl<const W: usize, const P: usize> Histogram<W, P> {
     pub fn feature_sums(&self) -> [Vec<f64>; W] {
         Nodes::of(self).feature_sums(&self.cells)
     }
@@ -133,7 +133,7 @@ mod tests {
         for bandwidth in [0.002, 0.3, 20.0] {
             let kernel = |a: f64, b: f64| (-0.5 * ((a - b) / bandwidth).powi(2)).exp();
             let dense: f64 = z.iter().flat_map(|&a| z.iter().map(move |&b| a * b * kernel(a, b))).sum();
-            let [sums] = Histogram::weighted_by(&column, bandwidth, &column).unwrap().feature_sums();
+            let [sums] = Histogram::<1>::weighted_by(&column, bandwidth, &column).unwrap().feature_sums();
             assert!((dot(&sums, &sums) / dense - 1.0).abs() < 1e-9, "{bandwidth}");
         }
     }

@@ -3,12 +3,16 @@
 use crate::column::{BATCH, Column, batches};
 use crate::error::Result;
 use crate::parallel;
-use crate::simd::{Block, LANES, ROUNDER, load, vectorized};
-use fearless_simd::{f64x4, mask64x4, prelude::*};
+use crate::simd::{LANES, ROUNDER, vectorized};
+use fearless_simd::{f64x4, f64x8, mask64x4, prelude::*};
 use std::ops::Range;
 
 /// In bandwidths. Powers 0 to 7 then give the features to 6e-10.
 pub const BIN_WIDTH: f64 = 0.21;
+/// The number of powers that gives the features to 6e-5, in half the time. That is enough to rank by.
+pub const COARSE: usize = 4;
+/// At most this many bins around zero get a cell before any row needs it.
+const CENTRAL_BINS: usize = 512;
 
 /// Bin `b` is centred on `b * width`. Offsets are in bin widths, from -1/2 to 1/2.
 #[derive(Clone, Copy)]
@@ -38,30 +42,30 @@ impl Grid {
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-pub struct Cell<const W: usize> {
+pub struct Cell<const W: usize, const P: usize = LANES> {
     /// `sums[w][p]` is the sum over the bin's rows of weight `w` times offset to the power `p`.
-    pub sums: [Block; W],
-    /// The same without a weight, for powers 0 to 3.
+    pub sums: [[f64; P]; W],
+    /// The same without a weight, for powers 0 to 3. A `COARSE` histogram leaves them at zero.
     pub counts: [f64; 4],
     pub bin: i32,
 }
 
-impl<const W: usize> Cell<W> {
+impl<const W: usize, const P: usize> Cell<W, P> {
     pub fn empty(bin: i32) -> Self {
-        Self { sums: [[0.0; LANES]; W], counts: [0.0; 4], bin }
+        Self { sums: [[0.0; P]; W], counts: [0.0; 4], bin }
     }
 }
 
 /// A buffer of weights for one batch of rows.
 pub type Weights<const W: usize> = [[f64; BATCH]; W];
 
-pub struct Histogram<const W: usize> {
+pub struct Histogram<const W: usize, const P: usize = LANES> {
     pub grid: Grid,
     /// The occupied bins, lowest first.
-    pub cells: Vec<Cell<W>>,
+    pub cells: Vec<Cell<W, P>>,
 }
 
-impl<const W: usize> Histogram<W> {
+impl<const W: usize, const P: usize> Histogram<W, P> {
     /// `weigh` fills in the weights of a batch of rows. Mark it `#[inline(always)]`.
     pub fn new(
         column: &Column,
@@ -69,19 +73,17 @@ impl<const W: usize> Histogram<W> {
         weigh: impl Fn(Range<usize>, &mut Weights<W>) + Sync,
     ) -> Result<Self> {
         let grid = Grid::new(column, bandwidth);
-        let mut parts =
-            parallel::map_rows(column.rows(), 1 + W, |rows| accumulate(column, grid, rows, &weigh))?;
+        let mut parts = parallel::map_rows(column.rows(), 2, |rows| accumulate(column, grid, rows, &weigh))?;
         if parts.len() == 1 {
             return Ok(Self { grid, cells: parts.remove(0) });
         }
-        let mut merged = Occupied::<W>::new(grid, column.rows());
-        for part in parts.iter().flatten() {
+        let mut merged = Occupied::<W, P>::new(grid, column.rows());
+        vectorized!(|_| for part in parts.iter().flatten() {
             let cell = merged.cell((part.bin - grid.lowest) as usize);
-            let totals = cell.sums.as_flattened_mut().iter_mut().chain(&mut cell.counts);
-            totals
-                .zip(part.sums.as_flattened().iter().chain(&part.counts))
-                .for_each(|(total, sum)| *total += sum);
-        }
+            let sums = cell.sums.as_flattened_mut().iter_mut().zip(part.sums.as_flattened());
+            sums.for_each(|(total, sum)| *total += sum);
+            cell.counts = std::array::from_fn(|power| cell.counts[power] + part.counts[power]);
+        });
         Ok(Self { grid, cells: merged.sorted() })
     }
 
@@ -92,7 +94,7 @@ impl<const W: usize> Histogram<W> {
     }
 }
 
-impl Histogram<1> {
+impl<const P: usize> Histogram<1, P> {
     pub fn unweighted(column: &Column, bandwidth: f64) -> Result<Self> {
         Self::new(
             column,
@@ -112,70 +114,129 @@ impl Histogram<1> {
     }
 }
 
-/// Cells made on first use, so that outliers cost one table entry per empty bin and no more.
-struct Occupied<const W: usize> {
-    lowest: i32,
-    /// Per bin: one more than its cell's index, or 0.
+/// The central bins are an array. The others get a cell on first use, so that outliers cost one
+/// table entry per empty bin and no more.
+struct Occupied<const W: usize, const P: usize> {
+    grid: Grid,
+    first_central: usize,
+    central: Vec<Cell<W, P>>,
+    /// Per bin: one more than its index in `outer`, or 0.
     slots: Vec<u32>,
-    cells: Vec<Cell<W>>,
+    outer: Vec<Cell<W, P>>,
 }
 
-impl<const W: usize> Occupied<W> {
+impl<const W: usize, const P: usize> Occupied<W, P> {
+    #[inline(always)]
     fn new(grid: Grid, rows: usize) -> Self {
+        let (zero, reach) = (-grid.lowest as usize, rows.min(CENTRAL_BINS) / 2);
+        let central = zero.saturating_sub(reach)..grid.bins.min(zero + reach);
         Self {
-            lowest: grid.lowest,
-            slots: vec![0; grid.bins],
-            cells: Vec::with_capacity(grid.bins.min(rows).min(256)),
+            grid,
+            first_central: central.start,
+            central: central.map(|index| Cell::empty(grid.lowest + index as i32)).collect(),
+            slots: Vec::new(),
+            outer: Vec::new(),
         }
     }
 
     #[inline(always)]
-    fn cell(&mut self, index: usize) -> &mut Cell<W> {
-        if self.slots[index] == 0 {
-            self.cells.push(Cell::empty(self.lowest + index as i32));
-            self.slots[index] = self.cells.len() as u32;
-        }
-        &mut self.cells[self.slots[index] as usize - 1]
+    fn cell(&mut self, index: usize) -> &mut Cell<W, P> {
+        let place = index.wrapping_sub(self.first_central);
+        if place < self.central.len() { &mut self.central[place] } else { self.outer_cell(index) }
     }
 
-    fn sorted(self) -> Vec<Cell<W>> {
-        let mut bins: Vec<i32> = self.cells.iter().map(|cell| cell.bin - self.lowest).collect();
-        bins.sort_unstable();
-        bins.iter().map(|&bin| self.cells[self.slots[bin as usize] as usize - 1]).collect()
+    fn outer_cell(&mut self, index: usize) -> &mut Cell<W, P> {
+        if self.slots.is_empty() {
+            self.slots = vec![0; self.grid.bins];
+        }
+        if self.slots[index] == 0 {
+            self.outer.push(Cell::empty(self.grid.lowest + index as i32));
+            self.slots[index] = self.outer.len() as u32;
+        }
+        &mut self.outer[self.slots[index] as usize - 1]
+    }
+
+    #[inline(always)]
+    fn sorted(self) -> Vec<Cell<W, P>> {
+        let Self { mut central, mut outer, .. } = self;
+        central.retain(|cell| cell.counts[0] > 0.0 || (P == COARSE && cell.sums != [[0.0; P]; W]));
+        if outer.is_empty() {
+            return central;
+        }
+        outer.sort_by_cached_key(|cell| cell.bin);
+        let (below, above) = outer.split_at(outer.partition_point(|cell| cell.bin < 0));
+        [below, &central, above].concat()
     }
 }
 
-fn accumulate<const W: usize>(
+#[repr(align(64))]
+struct Batch<const W: usize> {
+    offsets: [f64; BATCH],
+    weights: Weights<W>,
+    /// Counted from the first central bin.
+    places: [u32; BATCH],
+}
+
+impl<const W: usize> Batch<W> {
+    #[inline(always)]
+    fn add_to<S: Simd, const P: usize>(&self, simd: S, row: usize, cell: &mut Cell<W, P>) {
+        let odd = mask64x4::simd_from(simd, [0, -1, 0, -1]);
+        let upper = mask64x4::simd_from(simd, [0, 0, -1, -1]);
+        let (one, offset) = (f64x4::splat(simd, 1.0), f64x4::splat(simd, self.offsets[row]));
+        let square = offset * offset;
+        let low_powers = odd.select(offset, one) * upper.select(square, one);
+        let powers = low_powers.combine(low_powers * (square * square));
+        for (sums, weights) in cell.sums.iter_mut().zip(&self.weights) {
+            if P == COARSE {
+                low_powers.mul_add(weights[row], f64x4::from_slice(simd, sums)).store_slice(sums);
+            } else {
+                powers.mul_add(weights[row], f64x8::from_slice(simd, sums)).store_slice(sums);
+            }
+        }
+        if P != COARSE {
+            (f64x4::load_array_ref(simd, &cell.counts) + low_powers).store_array(&mut cell.counts);
+        }
+    }
+}
+
+fn accumulate<const W: usize, const P: usize>(
     column: &Column,
     grid: Grid,
     rows: Range<usize>,
     weigh: &impl Fn(Range<usize>, &mut Weights<W>),
-) -> Vec<Cell<W>> {
-    let mut occupied = Occupied::new(grid, rows.len());
-    let (mut indices, mut offsets, mut weights) = ([0; BATCH], [0.0; BATCH], [[0.0; BATCH]; W]);
+) -> Vec<Cell<W, P>> {
     vectorized!(|simd| {
-        let one = f64x4::splat(simd, 1.0);
-        let odd = mask64x4::simd_from(simd, [0, -1, 0, -1]);
-        let upper = mask64x4::simd_from(simd, [0, 0, -1, -1]);
-        for batch in batches(rows) {
-            let length = batch.len().min(BATCH);
-            column.read(batch.clone(), &mut offsets);
-            weigh(batch, &mut weights);
+        let mut occupied = Occupied::new(grid, rows.len());
+        let mut batch = Batch { offsets: [0.0; BATCH], weights: [[0.0; BATCH]; W], places: [0; BATCH] };
+        let first = occupied.first_central as u32;
+        for rows in batches(rows) {
+            let length = rows.len().min(BATCH);
+            column.read(rows.clone(), &mut batch.offsets);
+            weigh(rows, &mut batch.weights);
             for row in 0..length {
-                (indices[row], offsets[row]) = grid.locate(offsets[row]);
+                let (index, offset) = grid.locate(batch.offsets[row]);
+                (batch.places[row], batch.offsets[row]) = ((index as u32).wrapping_sub(first), offset);
             }
-            for row in 0..length {
-                let offset = f64x4::splat(simd, offsets[row]);
-                let square = offset * offset;
-                let low_powers = odd.select(offset, one) * upper.select(square, one);
-                let powers = low_powers.combine(low_powers * (square * square));
-                let cell = occupied.cell(indices[row]);
-                (f64x4::load_array_ref(simd, &cell.counts) + low_powers).store_array(&mut cell.counts);
-                for (sums, weights) in cell.sums.iter_mut().zip(&weights) {
-                    powers.mul_add(weights[row], load(simd, sums)).store_array(sums);
+            let mut row = 0;
+            while row < length {
+                // The inner loop makes no call, so all that it needs stays in registers.
+                let central = &mut occupied.central[..];
+                while row < length
+                    && let Some(cell) = central.get_mut(batch.places[row] as usize)
+                {
+                    batch.add_to(simd, row, cell);
+                    row += 1;
+                }
+                if row < length {
+                    batch.add_to(
+                        simd,
+                        row,
+                        occupied.outer_cell(batch.places[row].wrapping_add(first) as usize),
+                    );
+                    row += 1;
                 }
             }
         }
-    });
-    occupied.sorted()
+        occupied.sorted()
+    })
 }

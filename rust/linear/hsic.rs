@@ -61,7 +61,7 @@ pub fn hsic(
     })?;
 
     let y_by_x =
-        slope.map(|_| Histogram::weighted_by(y, bandwidth, x)).transpose()?.map(|h| h.feature_sums());
+        slope.map(|_| Histogram::<1>::weighted_by(y, bandwidth, x)).transpose()?.map(|h| h.feature_sums());
     let strips = parallel::map(y_marginal.nodes.count / LANES, 100 * groups.len(), |strip| {
         // Each group as a cell of x's histogram whose weights are eight of y's features.
         let touched = groups
@@ -76,7 +76,7 @@ pub fn hsic(
             }
         });
         let mut total = 0.0;
-        for (node, mut covariances) in (strip * LANES..).zip(x_marginal.nodes.feature_sums::<LANES>(cells)) {
+        for (node, mut covariances) in (strip * LANES..).zip(x_marginal.nodes.feature_sums(cells)) {
             add_scaled(&mut covariances, -y_marginal.feature_sums[node] / n as f64, &x_marginal.feature_sums);
             if let (Some(slope), Some([y_by_x])) = (slope, &y_by_x) {
                 add_scaled(&mut covariances, -y_by_x[node], slope);

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::simd::{add_scaled, dot};
 
 /// x's histogram, weighted by y and by y's centred square.
-pub fn moment_histogram(x: &Column, y: &Column, bandwidth: f64) -> Result<Histogram<2>> {
+pub fn moment_histogram<const P: usize>(x: &Column, y: &Column, bandwidth: f64) -> Result<Histogram<2, P>> {
     let mean_square = 1.0 - 1.0 / y.rows() as f64;
     Histogram::new(
         x,
@@ -31,14 +31,14 @@ pub fn feature_slope(x: &Column, bandwidth: f64, role: Role) -> Result<Option<Ve
     let n = x.rows() as f64;
     let ([sums], divisor) = match role {
         Role::Plain => return Ok(None),
-        Role::Regressor => (Histogram::weighted_by(x, bandwidth, x)?.feature_sums(), n - 1.0),
-        Role::Residual => (Histogram::unweighted(x, bandwidth)?.differentiate().feature_sums(), n),
+        Role::Regressor => (Histogram::<1>::weighted_by(x, bandwidth, x)?.feature_sums(), n - 1.0),
+        Role::Residual => (Histogram::<1>::unweighted(x, bandwidth)?.differentiate().feature_sums(), n),
     };
     Ok(Some(sums.iter().map(|sum| sum / divisor).collect()))
 }
 
 /// The shares that come from `E[y | x]` and from `E[y^2 | x]`.
-pub fn parts(histogram: &Histogram<2>, slope: Option<&[f64]>, rows: usize) -> [f64; 2] {
+pub fn parts<const P: usize>(histogram: &Histogram<2, P>, slope: Option<&[f64]>, rows: usize) -> [f64; 2] {
     let mut sums = histogram.feature_sums();
     if let Some(slope) = slope {
         for (weight, sum) in sums.iter_mut().enumerate() {
