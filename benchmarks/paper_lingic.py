@@ -46,7 +46,7 @@ def power(report: Report) -> None:
     settings = sorted({(500, count) for count in SOURCES} | {(n, 3) for n in SIZES})
     found, tables = {}, {}
     for noise in NOISES:
-        draws = range(report.draws(150))
+        draws = range(report.draws(200))
         pairs = [pair for at in settings for _ in draws for pair in three_pairs(*at, noise, report.rng)]
         for name, test in TESTS.items():
             # Each of the three is indexed [draw, setting].

@@ -98,7 +98,7 @@ def timings(report: Report) -> None:
         figures, cells = dict(zip(tests, printed, strict=False)), {}
         for name, call in calls.items():
             taken = _milliseconds(call, inputs)
-            cells[name] = taken.text(figures.get(name), digits=3 if taken.value < 1 else 1)
+            cells[name] = taken.text(figures.get(name), digits=3 if taken.value < 10 else 1)
         report.row(**first, **cells)
 
     for n, printed in PRINTED_TIMES.items():
