@@ -47,16 +47,18 @@ def _split(value: Data, argument: str) -> tuple[list[Any], Sequence[Name] | None
     if isinstance(getattr(value, "dtype", None), np.dtype):
         if value.dtype.names:
             return [value[name] for name in value.dtype.names], value.dtype.names
+    elif hasattr(value, "dtype") and len(getattr(value, "shape", ())) == 1:
+        return [value], None
     elif not isinstance(value, Sequence):
         import narwhals
 
         if hasattr(value, "column_names"):
             # Any Arrow container, such as a record batch.
             value = narwhals.from_arrow(value, backend="pyarrow")
-        value = narwhals.from_native(value, eager_only=True, allow_series=True, pass_through=True)
+        value = narwhals.from_native(value, eager_only=True, pass_through=True)
         if isinstance(value, narwhals.DataFrame):
             return list(value.iter_columns()), value.columns
-        if hasattr(value, "type") or (hasattr(value, "dtype") and len(value.shape) == 1):
+        if hasattr(value, "type"):
             return [value], None
     array = _to_array(value, argument)
     if array.ndim == 1:

@@ -1,10 +1,10 @@
-//! Bindings for DirectLiNGAM. A table is a C-ordered array with one standardised variable per row.
+//! Bindings for discovery. A table is a C-ordered array with one standardised variable per row.
 
 use super::detached;
 use super::independence::Table;
 use crate::discovery::measure::{Measure, Scorer};
 use crate::discovery::order_search::{self, Selector};
-use crate::discovery::root;
+use crate::discovery::{queries, root};
 use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2, PyReadwriteArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
@@ -98,5 +98,21 @@ impl OrderSearch {
     ) -> PyResult<usize> {
         let table = variables(&table, 0..table.shape()[0])?;
         detached(py, || self.0.best_position(&table, node, &others, current, allowed.0..=allowed.1))
+    }
+}
+
+#[pyclass(module = "lingic._core")]
+pub struct Queries(queries::Queries);
+
+#[pymethods]
+impl Queries {
+    #[new]
+    fn new(adjacent: PyReadonlyArray2<bool>, testable: PyReadonlyArray2<bool>, depth: usize) -> Self {
+        Self(queries::Queries::new(adjacent.as_array().to_owned(), testable.as_array().to_owned(), depth))
+    }
+
+    fn take<'py>(&mut self, py: Python<'py>, most: usize) -> (Bound<'py, PyArray2<usize>>, usize) {
+        let (queries, covered) = self.0.take(most);
+        (queries.into_pyarray(py), covered)
     }
 }

@@ -36,7 +36,7 @@ mod core {
     };
 
     #[pymodule_export]
-    use super::discovery::{OrderSearch, choose_root, regress_out, residual_scores};
+    use super::discovery::{OrderSearch, Queries, choose_root, regress_out, residual_scores};
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {

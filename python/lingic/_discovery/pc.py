@@ -6,6 +6,7 @@ import numpy as np
 
 from lingic._batch import Test, check_test, run_batch
 from lingic._discovery.problem import prepare
+from lingic._discovery.separating_sets import SeparatingSets, Separations
 from lingic._discovery.skeleton import Judge, Limits, find_skeleton, pair_ids
 from lingic._feedback import Progress
 from lingic._graphs.algorithms import arrows_of, drop_cycles
@@ -76,9 +77,7 @@ def pc(
     table, names = problem.table, problem.table.names
     budget = SLOW_BUDGET if callable(test) else BUDGETS.get(test, SLOW_BUDGET)
     limits = Limits(int(min(depth, table.rows - 4)), budget if max_depth is None else None, budget // 20)
-    found, separating_sets = search(
-        partial(_judge, table, test, alpha), alpha, problem.constraints, limits, bars
-    )
+    found, separations = search(partial(_judge, table, test, alpha), alpha, problem.constraints, limits, bars)
 
     edges = [Edge(names[a], names[b]) for a, b in found.arrows]
     edges += [Edge(names[a], names[b], directed=False) for a, b in found.undirected()]
@@ -86,21 +85,17 @@ def pc(
         {problem.named(pair) for pair in found.conflicts},
         key=lambda pair: list(map(problem.nodes.index, pair)),
     )
-    named_sets = {}
-    for (a, b), given in separating_sets.items():
-        named_sets[names[a], names[b]] = named_sets[names[b], names[a]] = (
-            problem.named(given) if given else ()
-        )
-    return problem.graph(edges, separating_sets=named_sets, conflicts=tuple(conflicts))
+    separating_sets = SeparatingSets(separations, names, problem.nodes)
+    return problem.graph(edges, separating_sets=separating_sets, conflicts=tuple(conflicts))
 
 
 def search(
     judge: Judge, alpha: float, constraints: Constraints, limits: Limits, progress: Progress
-) -> tuple[Orientation, dict[tuple[int, int], list[int]]]:
+) -> tuple[Orientation, Separations]:
     """PC on column indices: the oriented graph and the separating sets."""
     required, forbidden, precedes = constraints
     possible = ~(forbidden & forbidden.T) & ~np.eye(len(required), dtype=np.bool_)
-    adjacent, separating_sets = find_skeleton(possible, required | required.T, judge, alpha, limits, progress)
+    adjacent, separations = find_skeleton(possible, required | required.T, judge, alpha, limits, progress)
 
     # An edge forbidden one way must go the other. If that closes a cycle, it can go neither way.
     known = required | (adjacent & forbidden.T)
@@ -112,11 +107,12 @@ def search(
     found = Orientation(adjacent, kept)
     found.conflicts |= impossible
     # A pair that knowledge removed was never tested, so it says nothing about a collider.
-    triples = found.unshielded_triples()
     found.orient(
-        (a, middle, b) for a, middle, b in triples if middle not in separating_sets.get((a, b), [middle])
+        (a, middle, b)
+        for a, middle, b in found.unshielded_triples()
+        if (given := separations.get(a, b)) is not None and middle not in given
     )
-    return found, separating_sets
+    return found, separations
 
 
 def _judge(table: Table, test: Test, alpha: float, queries: Indices) -> Floats:

@@ -13,6 +13,8 @@ from lingic._graphs.knowledge import Constraints, Knowledge
 from lingic._table import Table, read_table
 from lingic._typing import Data, Indices, Name
 
+NO_KNOWLEDGE = Knowledge()
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -38,7 +40,7 @@ def prepare(
     """`wide` allows no more rows than columns."""
     if knowledge is not None and not isinstance(knowledge, Knowledge):
         raise TypeError(f"knowledge must be a lingic.Knowledge; got a {type(knowledge).__name__}")
-    knowledge, whole = knowledge or Knowledge(), read_table(data, nan_policy)
+    knowledge, whole = knowledge or NO_KNOWLEDGE, read_table(data, nan_policy)
     if unknown := [name for name in knowledge._names if name not in whole.names]:
         raise ValueError(f"knowledge names {listed(unknown)}, but the columns are {listed(whole.names, 50)}")
     constants = tuple(name for name, spread in zip(whole.names, whole.spreads, strict=True) if spread == 0)
@@ -61,7 +63,8 @@ def prepare(
 def _intrinsic_order(table: Table) -> Indices:
     varying = np.flatnonzero(table.spreads)
     # The correlations tell apart columns with the same values, such as ranks.
-    keys = np.array([np.abs(row).mean() for row in table.standardized]) + (table.correlations**2).sum(axis=1)
+    keys = np.array([np.abs(row).sum() for row in table.standardized]) / table.rows
+    keys += (table.correlations**2).sum(axis=1)
     return varying[np.argsort(keys[varying], kind="stable")]
 
 

@@ -12,7 +12,7 @@ Arrow = tuple[int, int]
 
 
 def arrows_of(matrix: Mask) -> list[Arrow]:
-    return [(cause, effect) for cause, effect in np.argwhere(matrix).tolist()]
+    return list(zip(*(indices.tolist() for indices in matrix.nonzero()), strict=True))
 
 
 def _sorter(arrows: Iterable[Arrow], size: int = 0) -> TopologicalSorter[int]:

@@ -44,7 +44,7 @@ class CausalGraph:
         LiNGAM: the nodes, causes first.
     near_gaussian : tuple
         LiNGAM: the nodes whose residuals cannot be told from Gaussian.
-    separating_sets : dict
+    separating_sets : mapping
         PC: for each pair found independent, in both orders, the columns that separate it.
     conflicts : tuple
         PC: the pairs whose direction the evidence disagrees on.

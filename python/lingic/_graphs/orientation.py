@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from itertools import combinations
 
-import numpy as np
-
 from lingic._graphs.algorithms import Arrow, arrows_of, find_cycle
 from lingic._typing import Mask
 
@@ -13,7 +11,7 @@ class Orientation:
     """A skeleton that gains arrows, and never a cycle."""
 
     def __init__(self, adjacent: Mask, arrows: Iterable[Arrow] = ()) -> None:
-        self.neighbours = [set(np.flatnonzero(row).tolist()) for row in adjacent]
+        self.neighbours = [set(row.nonzero()[0].tolist()) for row in adjacent]
         self.arrows = set(arrows)
         #: Edges that stay undirected because the evidence disagrees, in both orders.
         self.conflicts: set[Arrow] = set()
