@@ -1,11 +1,16 @@
 //! The choice of instruction set, and the vector arithmetic that the kernels share.
 
-use fearless_simd::{Level, f64x8, prelude::*, u64x8};
+use fearless_simd::{Level, f64x4, f64x8, mask64x4, prelude::*, u64x8};
 use std::sync::LazyLock;
 
 /// Every kernel works on eight lanes, which narrower instruction sets split over registers.
 pub const LANES: usize = 8;
 pub type Block = [f64; LANES];
+
+/// A block that fills one cache line. One that straddles two takes twice as long to update.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Aligned(pub Block);
 
 /// Adding this rounds a double to a whole number, which then stands in its low bits.
 pub const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
@@ -50,6 +55,16 @@ pub fn load<S: Simd>(simd: S, block: &Block) -> f64x8<S> {
 #[inline(always)]
 pub fn splat<S: Simd>(simd: S, value: f64) -> f64x8<S> {
     f64x8::splat(simd, value)
+}
+
+/// Powers 0 to 7.
+#[inline(always)]
+pub fn powers<S: Simd>(simd: S, value: f64) -> f64x8<S> {
+    let (odd, upper) = (mask64x4::simd_from(simd, [0, -1, 0, -1]), mask64x4::simd_from(simd, [0, 0, -1, -1]));
+    let (one, value) = (f64x4::splat(simd, 1.0), f64x4::splat(simd, value));
+    let square = value * value;
+    let low = odd.select(value, one) * upper.select(square, one);
+    low.combine(low * (square * square))
 }
 
 /// `exp(x)` for `x <= 0`: within 1e-11, to rounding near 0, and 0 where it would be a slow subnormal.

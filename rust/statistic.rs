@@ -38,7 +38,7 @@ impl<'a> Statistic<'a> {
                 if cells > MAX_JOINT_CELLS && n > MAX_POINTS {
                     return Err(x.too_narrow());
                 }
-                Some(20 * n + 200 * cells).filter(|&nanos| nanos < quadratic_nanos)
+                Some(15 * n + 60 * cells).filter(|&nanos| nanos < quadratic_nanos)
             }
             _ => Some(3000 + 4 * n),
         };

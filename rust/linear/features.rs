@@ -11,7 +11,7 @@ use std::borrow::Borrow;
 use std::sync::LazyLock;
 
 /// How many nodes a row touches.
-const REACH: usize = 24;
+pub const REACH: usize = 24;
 
 /// By power and node, the features of a row as polynomials in its offset.
 #[repr(align(64))]
@@ -80,6 +80,21 @@ impl Nodes {
             }
         });
         totals
+    }
+
+    /// The first node and the features of a row in the occupied bin of this rank.
+    #[inline(always)]
+    pub fn features<S: Simd>(&self, simd: S, rank: usize, offset: f64) -> (usize, [f64; REACH]) {
+        let ((bin, start), mut features) = (self.starts[rank], [0.0; REACH]);
+        let table = &TAYLOR[(bin & 1) as usize].0;
+        for (index, block) in features.as_chunks_mut().0.iter_mut().enumerate() {
+            let mut value = load(simd, &table[LANES - 1].as_chunks().0[index]);
+            for coefficients in table[..LANES - 1].iter().rev() {
+                value = value.mul_add(offset, load(simd, &coefficients.as_chunks().0[index]));
+            }
+            value.store_array(block);
+        }
+        (start, features)
     }
 
     /// Per occupied bin, the inner product of a row's features with `vector`, as a polynomial in

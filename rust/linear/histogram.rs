@@ -3,8 +3,8 @@
 use crate::column::{BATCH, Column, batches};
 use crate::error::Result;
 use crate::parallel;
-use crate::simd::{LANES, ROUNDER, vectorized};
-use fearless_simd::{f64x4, f64x8, mask64x4, prelude::*};
+use crate::simd::{LANES, ROUNDER, powers, vectorized};
+use fearless_simd::{f64x4, f64x8, prelude::*};
 use std::ops::Range;
 
 /// In bandwidths. Powers 0 to 7 then give the features to 6e-10.
@@ -180,12 +180,8 @@ struct Batch<const W: usize> {
 impl<const W: usize> Batch<W> {
     #[inline(always)]
     fn add_to<S: Simd, const P: usize>(&self, simd: S, row: usize, cell: &mut Cell<W, P>) {
-        let odd = mask64x4::simd_from(simd, [0, -1, 0, -1]);
-        let upper = mask64x4::simd_from(simd, [0, 0, -1, -1]);
-        let (one, offset) = (f64x4::splat(simd, 1.0), f64x4::splat(simd, self.offsets[row]));
-        let square = offset * offset;
-        let low_powers = odd.select(offset, one) * upper.select(square, one);
-        let powers = low_powers.combine(low_powers * (square * square));
+        let powers = powers(simd, self.offsets[row]);
+        let (low_powers, _) = powers.split();
         for (sums, weights) in cell.sums.iter_mut().zip(&self.weights) {
             if P == COARSE {
                 low_powers.mul_add(weights[row], f64x4::from_slice(simd, sums)).store_slice(sums);

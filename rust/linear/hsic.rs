@@ -1,14 +1,15 @@
 //! HSIC of two single columns: the squared norm of the covariance of their Gaussian features.
 //!
 //! The rows are grouped by x's bin and expanded in y's features, then the groups are expanded in
-//! x's features. So the work per row is one histogram update.
+//! x's features. So the work per row is 24 vector updates.
 
-use super::features::Nodes;
+use super::features::{Nodes, REACH};
 use super::histogram::{Cell, Histogram};
 use crate::column::{BATCH, Column, batches};
 use crate::error::Result;
 use crate::parallel;
-use crate::simd::{LANES, add_scaled, dot};
+use crate::simd::{Aligned, LANES, add_scaled, dot, load, powers, vectorized};
+use fearless_simd::prelude::*;
 use std::array::from_fn;
 
 /// What HSIC needs of one column, whatever the other.
@@ -39,42 +40,39 @@ pub fn hsic(
     slope: Option<&[f64]>,
 ) -> Result<f64> {
     let n = x.rows();
-    let (bounds, offsets, partners) = group_by_bin(x, &x_marginal.histogram, y)?;
+    let (bounds, pairs) = group_by_bin(x, &x_marginal.histogram, y)?;
     let groups = &x_marginal.histogram.cells;
-    let expanded = parallel::map(groups.len(), 1500 + 10 * n / groups.len(), |group| {
-        let rows = bounds[group]..bounds[group + 1];
-        let offsets = &offsets[rows.clone()];
-        let histogram = Histogram::<LANES>::new(
-            &y.with_values(&partners[rows]),
-            bandwidth,
-            #[inline(always)]
-            |rows, powers| {
-                powers[0][..rows.len()].fill(1.0);
-                for power in 1..LANES {
-                    for (row, offset) in offsets[rows.clone()].iter().enumerate() {
-                        powers[power][row] = powers[power - 1][row] * offset;
-                    }
+    let (y_grid, y_ranks) = (y_marginal.histogram.grid, y_marginal.histogram.ranks());
+    // Per group and node of y, the sums of that feature times the powers of x's offset.
+    let expanded = parallel::map(groups.len(), 200 + 12 * n / groups.len(), |group| {
+        let mut sums = vec![Aligned([0.0; LANES]); y_marginal.nodes.count];
+        let mut features = [(0, [0.0; REACH]); LANES];
+        // A few rows' features at a time, so that their long chains of operations overlap.
+        vectorized!(|simd| for rows in pairs[bounds[group]..bounds[group + 1]].chunks(LANES) {
+            for (features, &[_, y]) in features.iter_mut().zip(rows) {
+                let (bin, offset) = y_grid.locate(y);
+                *features = y_marginal.nodes.features(simd, y_ranks[bin] as usize, offset);
+            }
+            for ((start, features), &[x_offset, _]) in features.iter().zip(rows) {
+                let powers = powers(simd, x_offset);
+                for (Aligned(sum), &feature) in sums[*start..][..REACH].iter_mut().zip(features) {
+                    powers.mul_add(feature, load(simd, sum)).store_array(sum);
                 }
-            },
-        )?;
-        Ok(y_marginal.nodes.feature_sums(&histogram.cells))
+            }
+        });
+        Ok(sums)
     })?;
 
     let y_by_x =
         slope.map(|_| Histogram::<1>::weighted_by(y, bandwidth, x)).transpose()?.map(|h| h.feature_sums());
     let strips = parallel::map(y_marginal.nodes.count / LANES, 100 * groups.len(), |strip| {
         // Each group as a cell of x's histogram whose weights are eight of y's features.
-        let touched = groups
-            .iter()
-            .zip(&expanded)
-            .filter(|(_, by_power)| by_power[0].as_chunks::<LANES>().0[strip] != [0.0; LANES]);
-        let cells = touched.map(|(group, by_power)| {
-            let by_power = by_power.each_ref().map(|sums| sums.as_chunks::<LANES>().0[strip]);
-            Cell::<LANES> {
-                sums: from_fn(|node| from_fn(|power| by_power[power][node])),
-                ..Cell::empty(group.bin)
-            }
+        let cells = groups.iter().zip(&expanded).map(|(group, sums)| Cell::<LANES> {
+            sums: from_fn(|node| sums[strip * LANES + node].0),
+            ..Cell::empty(group.bin)
         });
+        // Features are positive, so a group that reaches this strip has a sum of power 0.
+        let cells = cells.filter(|cell| cell.sums.iter().any(|sums| sums[0] != 0.0));
         let mut total = 0.0;
         for (node, mut covariances) in (strip * LANES..).zip(x_marginal.nodes.feature_sums(cells)) {
             add_scaled(&mut covariances, -y_marginal.feature_sums[node] / n as f64, &x_marginal.feature_sums);
@@ -88,27 +86,24 @@ pub fn hsic(
     Ok(strips.iter().sum::<f64>() / (n as f64).powi(2))
 }
 
-/// A counting sort by x's bin: where each group starts, x's offsets, and y's raw values.
-fn group_by_bin(
-    x: &Column,
-    histogram: &Histogram<1>,
-    y: &Column,
-) -> Result<(Vec<usize>, Vec<f64>, Vec<f64>)> {
+/// A counting sort by x's bin: where each group starts, and each row's offset in x and value of y.
+fn group_by_bin(x: &Column, histogram: &Histogram<1>, y: &Column) -> Result<(Vec<usize>, Vec<[f64; 2]>)> {
     let mut bounds = vec![0];
     for cell in &histogram.cells {
         bounds.push(bounds[bounds.len() - 1] + cell.counts[0] as usize);
     }
-    let (mut next, ranks, raw) = (bounds.clone(), histogram.ranks(), y.raw());
-    let (mut offsets, mut partners, mut values) = (vec![0.0; x.rows()], vec![0.0; x.rows()], [0.0; BATCH]);
+    let (mut next, ranks) = (bounds.clone(), histogram.ranks());
+    let (mut pairs, mut xs, mut ys) = (vec![[0.0; 2]; x.rows()], [0.0; BATCH], [0.0; BATCH]);
     for batch in batches(0..x.rows()) {
         parallel::poll()?;
-        x.read(batch.clone(), &mut values);
-        for (row, &value) in batch.zip(&values) {
-            let (bin, offset) = histogram.grid.locate(value);
+        x.read(batch.clone(), &mut xs);
+        y.read(batch.clone(), &mut ys);
+        for (&x, &y) in xs[..batch.len()].iter().zip(&ys) {
+            let (bin, offset) = histogram.grid.locate(x);
             let place = &mut next[ranks[bin] as usize];
-            (offsets[*place], partners[*place]) = (offset, raw[row]);
+            pairs[*place] = [offset, y];
             *place += 1;
         }
     }
-    Ok((bounds, offsets, partners))
+    Ok((bounds, pairs))
 }

@@ -8,6 +8,8 @@ use fearless_simd::prelude::*;
 
 /// The most points on which quadratic work is accepted.
 pub const MAX_POINTS: usize = 50_000;
+/// The columns that are worked on together. All that they need fits the first-level cache.
+pub const TILE: usize = 256;
 
 /// A point of weight `w` counts as `w` equal rows.
 pub struct Points {
@@ -49,13 +51,26 @@ impl Fields {
     }
 }
 
-/// The entries left of the diagonal in one row of each matrix, padded with zeros.
-#[derive(Default)]
-pub struct Row {
-    pub gaussian: Vec<Block>,
-    pub polynomial: Vec<Block>,
+/// Part of one row of each matrix: up to `TILE` entries left of the diagonal, padded with zeros.
+#[repr(C, align(64))]
+pub struct Strip {
+    gaussian: [Block; TILE / LANES],
+    polynomial: [Block; TILE / LANES],
+    products: [Block; TILE / LANES],
+}
+
+impl Default for Strip {
+    fn default() -> Self {
+        let zeros = [[0.0; LANES]; TILE / LANES];
+        Self { gaussian: zeros, polynomial: zeros, products: zeros }
+    }
+}
+
+pub struct Row<'a> {
+    pub gaussian: &'a [Block],
+    pub polynomial: &'a [Block],
     /// The plain inner products, which `polynomial` is made from.
-    pub products: Vec<Block>,
+    pub products: &'a [Block],
 }
 
 pub struct Gram {
@@ -105,15 +120,15 @@ impl Gram {
         let averaging: Vec<Vec<f64>> =
             u.iter().map(|u| u.iter().zip(&self.weights).map(|(u, w)| u * w / total).collect()).collect();
         // K times each averaging vector, then L times the first.
-        let mut e = self.fold_rows(u.len() + 1, |i, row, totals| {
+        let mut e = self.fold_rows(u.len() + 1, |i, from, row, totals| {
             let products = averaging
                 .iter()
-                .map(|average| (&row.gaussian, average))
-                .chain([(&row.polynomial, &averaging[0])]);
+                .map(|average| (row.gaussian, average))
+                .chain([(row.polynomial, &averaging[0])]);
             for ((entries, average), total) in products.zip(totals) {
                 let entries = entries.as_flattened();
-                total[i] += dot(entries, &average[..entries.len()]);
-                add_scaled(total, average[i], entries);
+                total[i] += dot(entries, &average[from..][..entries.len()]);
+                add_scaled(&mut total[from..], average[i], entries);
             }
         })?;
         let [gaussian_diagonal, polynomial_diagonal] = self.diagonals();
@@ -168,18 +183,20 @@ impl Gram {
         2 + self.coordinates.count / 4
     }
 
-    /// Puts row `i` in `row`.
-    pub fn fill(&self, i: usize, row: &mut Row) {
-        let Row { gaussian, polynomial, products } = row;
-        for entries in [&mut *gaussian, polynomial, products] {
-            entries.resize(i.div_ceil(LANES), [0.0; LANES]);
-        }
+    /// Row `i` in the tile that starts at column `from`.
+    pub fn fill<'a>(&self, i: usize, from: usize, strip: &'a mut Strip) -> Row<'a> {
+        let (skip, length) = (from / LANES, (i - from).min(TILE).div_ceil(LANES));
+        let Strip { gaussian, polynomial, products } = strip;
+        let [gaussian, polynomial, products] =
+            [gaussian, polynomial, products].map(|entries| &mut entries[..length]);
         // Short loops of one job each keep more entries in flight than a single long one.
         vectorized!(|simd| {
             // `products` holds the squared distances at first.
             for dimension in 0..self.coordinates.count {
                 let own = self.coordinates.get(dimension, i);
-                for (distance, others) in products.iter_mut().zip(self.coordinates.values(dimension)) {
+                for (distance, others) in
+                    products.iter_mut().zip(self.coordinates.values(dimension)[skip..].iter())
+                {
                     let difference = load(simd, others) - own;
                     let before = if dimension == 0 { splat(simd, 0.0) } else { load(simd, distance) };
                     difference.mul_add(difference, before).store_array(distance);
@@ -192,8 +209,8 @@ impl Gram {
                 let (own_u, own_v) = (self.gaussian_terms.get(u, i), self.gaussian_terms.get(u + 1, i));
                 for ((entry, u), v) in gaussian
                     .iter_mut()
-                    .zip(self.gaussian_terms.values(u))
-                    .zip(self.gaussian_terms.values(u + 1))
+                    .zip(self.gaussian_terms.values(u)[skip..].iter())
+                    .zip(self.gaussian_terms.values(u + 1)[skip..].iter())
                 {
                     load(simd, u)
                         .mul_add(-own_v, load(simd, v).mul_add(-own_u, load(simd, entry)))
@@ -201,33 +218,34 @@ impl Gram {
                 }
             }
             let (own_v, own_half_norm) = (self.polynomial_term.get(0, i), self.half_norms.get(0, i));
-            let others = self.polynomial_term.values(0).iter().zip(self.half_norms.values(0));
+            let others =
+                self.polynomial_term.values(0)[skip..].iter().zip(self.half_norms.values(0)[skip..].iter());
             for ((entry, product), (v, half_norm)) in polynomial.iter_mut().zip(&mut *products).zip(others) {
                 let inner = load(simd, product).mul_add(-0.5, load(simd, half_norm) + own_half_norm);
                 inner.store_array(product);
                 (inner + 1.0).mul_sub(inner + 1.0, load(simd, v) + own_v).store_array(entry);
             }
             let left = load(simd, &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]).simd_lt((i % LANES) as f64);
-            for entries in [gaussian, polynomial, products] {
-                if let Some(block) = entries.get_mut(i / LANES) {
+            for entries in [&mut *gaussian, polynomial, products] {
+                if let Some(block) = entries.get_mut(i / LANES - skip) {
                     left.select(load(simd, block), splat(simd, 0.0)).store_array(block);
                 }
             }
         });
+        Row { gaussian, polynomial, products }
     }
 
     /// `count` vectors of one total per point, to which `visit` adds for each row.
     pub fn fold_rows(
         &self,
         count: usize,
-        visit: impl Fn(usize, &Row, &mut [Vec<f64>]) + Sync,
+        visit: impl Fn(usize, usize, &Row, &mut [Vec<f64>]) + Sync,
     ) -> Result<Vec<Vec<f64>>> {
         let mut shares = map_shares(self.points, self.nanos_per_entry(), |rows| {
-            let (mut row, mut totals) = (Row::default(), vec![vec![0.0; self.weights.len()]; count]);
-            for i in rows {
-                let i = i?;
-                self.fill(i, &mut row);
-                visit(i, &row, &mut totals);
+            let (mut strip, mut totals) = (Strip::default(), vec![vec![0.0; self.weights.len()]; count]);
+            for place in rows {
+                let (i, from) = place?;
+                visit(i, from, &self.fill(i, from, &mut strip), &mut totals);
             }
             Ok(totals)
         })?;
@@ -238,38 +256,38 @@ impl Gram {
         Ok(totals)
     }
 
-    /// The diagonals, laid out as a row.
-    pub fn diagonal(&self) -> Row {
-        let zeros = vec![[0.0; LANES]; self.coordinates.width];
-        let mut diagonal = Row { gaussian: zeros.clone(), polynomial: zeros.clone(), products: zeros };
-        for i in 0..self.points {
-            let norm = 2.0 * self.half_norms.get(0, i);
-            let term = |u: usize| self.gaussian_terms.get(u, i) * self.gaussian_terms.get(u + 1, i);
-            let terms: f64 = (0..self.gaussian_terms.count).step_by(2).map(term).sum();
-            diagonal.gaussian.as_flattened_mut()[i] = 1.0 - 2.0 * terms;
-            diagonal.polynomial.as_flattened_mut()[i] =
-                (1.0 + norm).powi(2) - 2.0 * self.polynomial_term.get(0, i);
-            diagonal.products.as_flattened_mut()[i] = norm;
-        }
-        diagonal
-    }
-
     /// The diagonals of `K` and `L`, padded with zeros.
     pub fn diagonals(&self) -> [Vec<f64>; 2] {
-        let Row { gaussian, polynomial, .. } = self.diagonal();
-        [gaussian.into_flattened(), polynomial.into_flattened()]
+        let [mut gaussian, mut polynomial] = [(); 2].map(|()| vec![0.0; self.weights.len()]);
+        for (i, norm) in self.norms().into_iter().take(self.points).enumerate() {
+            let term = |u: usize| self.gaussian_terms.get(u, i) * self.gaussian_terms.get(u + 1, i);
+            gaussian[i] = 1.0 - 2.0 * (0..self.gaussian_terms.count).step_by(2).map(term).sum::<f64>();
+            polynomial[i] = (1.0 + norm).powi(2) - 2.0 * self.polynomial_term.get(0, i);
+        }
+        [gaussian, polynomial]
+    }
+
+    /// The points' squared norms, padded with zeros.
+    pub fn norms(&self) -> Vec<f64> {
+        self.half_norms.values(0).as_flattened().iter().map(|half| 2.0 * half).collect()
     }
 }
 
-/// `parallel::map` over equal shares of a triangular matrix's rows, at `nanos` an entry.
+/// `parallel::map` over equal shares of a strict lower triangle, at `nanos` an entry.
+/// A share lists its strips, tile by tile, as a row and a first column.
 pub fn map_shares<T: Send>(
     points: usize,
     nanos: usize,
-    share: impl Fn(&mut dyn Iterator<Item = Result<usize>>) -> Result<T> + Sync,
+    share: impl Fn(&mut dyn Iterator<Item = Result<(usize, usize)>>) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let total = points * points / 2 * nanos;
     // Each share has totals of its own, so shares grow in length as well as in number.
     let count = (total / 60_000).isqrt().clamp(1, 32).next_power_of_two();
-    let polled = |row: usize| if row > 256 { parallel::poll().map(|()| row) } else { Ok(row) };
-    parallel::map(count, total / count, |first| share(&mut (first..points).step_by(count).map(polled)))
+    parallel::map(count, total / count, |first| {
+        let tile = |from: usize| (from + 1 + first..points).step_by(count).map(move |row| (row, from));
+        let strips = (0..points).step_by(TILE).flat_map(tile).enumerate();
+        share(&mut strips.map(
+            |(done, strip)| if done % 128 == 127 { parallel::poll().map(|()| strip) } else { Ok(strip) },
+        ))
+    })
 }

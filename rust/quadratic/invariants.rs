@@ -41,8 +41,9 @@ impl Invariants {
     /// `tr(ABC)` takes cubic time, so it is estimated from `triangle_points` points if there are more.
     pub fn new(gram: &Gram, triangle_points: usize) -> Result<Self> {
         let diagonals = gram.diagonals();
-        let totals =
-            gram.fold_rows(TOTALS, |i, row, totals| add_row(i, row, &gram.weights, &diagonals, totals))?;
+        let totals = gram.fold_rows(TOTALS, |i, from, row, totals| {
+            add_row(i, from, row, &gram.weights, &diagonals, totals)
+        })?;
         let mut sums = Self { triangle: distinct_triangles(gram, triangle_points)?, ..Self::default() };
         for (i, &w) in gram.weights[..gram.points].iter().enumerate() {
             let own = [diagonals[K][i], diagonals[L][i]];
@@ -75,21 +76,28 @@ impl Invariants {
     }
 }
 
-fn add_row(i: usize, row: &Row, weights: &[f64], diagonals: &[Vec<f64>; 2], totals: &mut [Vec<f64>]) {
-    let entries = || row.gaussian.iter().zip(&row.polynomial).zip(weights.as_chunks().0);
+fn add_row(
+    i: usize,
+    from: usize,
+    row: &Row,
+    weights: &[f64],
+    diagonals: &[Vec<f64>; 2],
+    totals: &mut [Vec<f64>],
+) {
+    let entries = || row.gaussian.iter().zip(row.polynomial).zip(weights[from..].as_chunks().0);
     let [kk_totals, kl_totals, ll_totals, ..] = totals else { unreachable!("there are TOTALS vectors") };
-    let columns = kk_totals
+    let columns = kk_totals[from..]
         .as_chunks_mut()
         .0
         .iter_mut()
-        .zip(kl_totals.as_chunks_mut().0)
-        .zip(ll_totals.as_chunks_mut().0);
+        .zip(kl_totals[from..].as_chunks_mut().0)
+        .zip(ll_totals[from..].as_chunks_mut().0);
     // Three loops, so that each one's sums fit in the registers.
     let sums = vectorized!(|simd| {
         let [mut kk, mut kl, mut ll, mut k_k, mut k_l] = [splat(simd, 0.0); 5];
         let [mut kkk, mut kkl, mut kll, mut lll, mut l_k, mut l_l] = [splat(simd, 0.0); 6];
         let (own_weight, diagonals) =
-            (weights[i], diagonals[K].as_chunks().0.iter().zip(diagonals[L].as_chunks().0));
+            (weights[i], diagonals[K][from..].as_chunks().0.iter().zip(diagonals[L][from..].as_chunks().0));
         for (((k, l), w), ((kk_column, kl_column), ll_column)) in entries().zip(columns) {
             let (k, l, w) = (load(simd, k), load(simd, l), load(simd, w));
             (kk, kl, ll) = ((k * k).mul_add(w, kk), (k * l).mul_add(w, kl), (l * l).mul_add(w, ll));
