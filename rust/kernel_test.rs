@@ -91,7 +91,9 @@ pub fn test_variables(x: &Variable, y: &Variable, rank: usize, settings: Setting
     }
     let Settings { criterion, null, .. } = settings;
     let plain = Statistic::new(x, y, criterion, [Role::Plain; 2])?;
-    let mut outcome = Outcome { parts: plain.observed()?, ..Outcome::default() };
+    let parts =
+        if matches!(null, Null::Moments) { plain.observed_for_moments()? } else { plain.observed()? };
+    let mut outcome = Outcome { parts, ..Outcome::default() };
     outcome.residual_pair = !matches!(null, Null::Asymptotic) && uncorrelated(&plain)?;
     let factor = freedom_factor(x.rows(), rank);
     if outcome.residual_pair {

@@ -13,11 +13,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 /// Below this many nanoseconds of work, waking a thread costs more than it saves.
-const WORTH_THREADS: usize = 120_000;
+const WORTH_THREADS: usize = 60_000;
 /// A thread claims about this many nanoseconds of items at a time.
-const GRAIN: usize = 20_000;
+const GRAIN: usize = 10_000;
 /// An item of this many nanoseconds can keep all threads busy by itself.
 const SPLITS_ITSELF: usize = 500_000;
+/// A thread stays awake this long for more work, since going to sleep and waking take as long.
+const LINGER: Duration = Duration::from_micros(150);
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Returns true when the user wants to stop. Pool threads never call it.
@@ -27,6 +29,7 @@ static THREADS: AtomicUsize = AtomicUsize::new(0);
 thread_local! {
     /// The stop flag of the threaded `map` that this thread is working for.
     static STOP: RefCell<Option<Arc<AtomicBool>>> = const { RefCell::new(None) };
+    static AWAKE_UNTIL: Cell<Option<Instant>> = const { Cell::new(None) };
     static LAST_POLL: Cell<Instant> = Cell::new(Instant::now());
 }
 
@@ -114,11 +117,15 @@ fn share<T: Send>(
     let mut done = pool.in_place_scope(|scope| {
         let (sender, receiver) = channel();
         for sender in vec![sender; pool.current_num_threads().min(count.max(2) - 1)] {
-            scope.spawn(move |_| drop(sender.send(work())));
+            scope.spawn(move |_| {
+                drop(sender.send(work()));
+                rayon::spawn(linger);
+            });
         }
-        let mut done = work();
+        let (mut done, finished) = (work(), Instant::now());
         loop {
-            match receiver.recv_timeout(POLL_INTERVAL) {
+            let patience = if finished.elapsed() < LINGER { Duration::ZERO } else { POLL_INTERVAL };
+            match receiver.recv_timeout(patience) {
                 Ok(more) => done.extend(more),
                 Err(RecvTimeoutError::Timeout) => poll().unwrap_or_else(fail),
                 Err(RecvTimeoutError::Disconnected) => return done,
@@ -127,6 +134,17 @@ fn share<T: Send>(
     });
     done.sort_unstable_by_key(|(index, _)| *index);
     failure.into_inner().map_or_else(|| Ok(done.into_iter().map(|(_, result)| result).collect()), Err)
+}
+
+/// Keeps a pool thread looking for work. A call from within that work only extends the time.
+fn linger() {
+    if AWAKE_UNTIL.replace(Some(Instant::now() + LINGER)).is_none() {
+        while AWAKE_UNTIL.get().is_some_and(|until| Instant::now() < until) {
+            rayon::yield_now();
+            std::thread::yield_now();
+        }
+        AWAKE_UNTIL.set(None);
+    }
 }
 
 /// `map` over at most 64 ranges that cover `0..rows`, at roughly `nanos` nanoseconds a row.

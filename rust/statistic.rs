@@ -60,6 +60,19 @@ impl<'a> Statistic<'a> {
         pairing::parts(self.x.gram(self.roles[0])?, self.y.gram(self.roles[1])?, self.criterion)
     }
 
+    /// `observed`, for a caller that will ask for both sides' invariants next.
+    pub fn observed_for_moments(&self) -> Result<Parts> {
+        let Self { x, y, roles, .. } = *self;
+        if x.single().or(y.single()).is_some() {
+            return self.observed();
+        }
+        let (parts, [of_x, of_y]) =
+            pairing::parts_and_invariants(x.gram(roles[0])?, y.gram(roles[1])?, self.criterion)?;
+        x.keep(roles[0], of_x);
+        y.keep(roles[1], of_y);
+        Ok(parts)
+    }
+
     /// The statistic with y's rows shuffled, once per resample.
     pub fn permuted(&self, resamples: Resamples) -> Result<Vec<f64>> {
         refuse_past_limit(resamples, self.x.rows(), self.nanos)?;

@@ -8,7 +8,7 @@ use crate::linear::hsic::Marginal;
 use crate::linear::lingic::feature_slope;
 use crate::linear::stand_ins::stand_ins;
 use crate::quadratic::gram::{Gram, MAX_POINTS, Points};
-use crate::quadratic::invariants::Invariants;
+use crate::quadratic::invariants::{Invariants, TRIANGLE_ROWS, TRIANGLE_STAND_INS};
 use crate::regression::Basis;
 use std::sync::OnceLock;
 
@@ -16,9 +16,6 @@ use std::sync::OnceLock;
 const FEW_ROWS: usize = 32;
 /// Stand-ins for a wider bandwidth would be too coarse for the polynomial kernel.
 const WIDEST_STAND_INS: f64 = 1.0;
-/// The points that `tr(ABC)` is taken on. Stand-ins pass theirs only under a narrow bandwidth.
-const TRIANGLE_ROWS: usize = 200;
-const TRIANGLE_STAND_INS: usize = 1024;
 
 pub struct Variable<'a> {
     /// None of them is constant.
@@ -129,9 +126,14 @@ impl<'a> Variable<'a> {
         })
     }
 
+    /// Keeps invariants that came from a statistic's pass over the Gram matrices.
+    pub fn keep(&self, role: Role, invariants: Invariants) {
+        self.invariants[role as usize].get_or_init(|| invariants);
+    }
+
     /// Roughly what `invariants` costs, once the stand-ins are known.
     pub fn invariant_nanos(&self) -> usize {
-        self.stand_ins.get().map_or(0, |points| 8 * points.weights.len().pow(2))
+        self.stand_ins.get().map_or(0, |points| 5 * points.weights.len().pow(2))
     }
 
     pub fn too_narrow(&self) -> Error {

@@ -120,3 +120,9 @@ def test_without_pruning_every_predecessor_is_a_parent(rng):
 def test_bad_options(options, message, rng):
     with pytest.raises(ValueError, match=message):
         direct_lingam(model(rng)[0], **options)
+
+
+def test_exact_ties_in_a_factorial_design_break_the_same_way(on_threads):
+    design = np.tile(np.indices((2, 3, 4, 5, 2, 3)).reshape(6, -1).T, (8, 1))
+    first, *others = on_threads(lambda: direct_lingam(design))
+    assert not first.edges and all(other == first for other in others)

@@ -8,8 +8,8 @@ use crate::simd::{add_scaled, dot};
 use ndarray::{Array2, ArrayViewMut2};
 use std::sync::Mutex;
 
-/// Enough pairs at a time to keep the threads busy.
-const WAVE: usize = 16;
+/// Pairs are scored in waves of about this many nanoseconds a thread. Longer waves score needless pairs.
+const WAVE: usize = 50_000;
 
 /// `scores[[i, j]]` takes variable i as the cause of j.
 pub fn all_scores(scorer: &Scorer) -> Result<Array2<f64>> {
@@ -42,16 +42,17 @@ pub fn choose_root(scorer: &Scorer, mut losses: ArrayViewMut2<f64>) -> Result<us
     let mut rivals: Vec<_> = (0..size).map(rivals).collect();
     // Summed from the guesses, which order the candidates that have not lost anything yet.
     let expected: Vec<f64> = losses.rows().into_iter().map(|row| row.sum()).collect();
-    let (mut sums, mut open, mut asked) = (vec![0.0f64; size], vec![size - 1; size], vec![0; size]);
+    let (mut sums, mut open, mut asked) = (vec![0u128; size], vec![size - 1; size], vec![0; size]);
     let mut scored = Array2::from_elem((size, size), false);
     let mut ranking: Vec<usize> = (0..size).collect();
     loop {
-        ranking.sort_by(|&a, &b| sums[a].total_cmp(&sums[b]).then(expected[a].total_cmp(&expected[b])));
+        // Among equal sums the open ones come first, so that only the index breaks a final tie.
+        ranking.sort_by_key(|&i| (sums[i], if open[i] > 0 { expected[i].to_bits() } else { u64::MAX }, i));
         if open[ranking[0]] == 0 {
             return Ok(ranking[0]);
         }
         let mut wave = Vec::new();
-        let wanted = WAVE.max(2 * parallel::threads());
+        let wanted = WAVE.div_ceil(scorer.nanos()).max(2) * parallel::threads();
         for &i in ranking.iter().take_while(|&&i| open[i] > 0) {
             // A candidate that keeps surviving gets ever more rivals at once.
             let share = wave.len() + 1 + asked[i] / 2;
@@ -71,7 +72,8 @@ pub fn choose_root(scorer: &Scorer, mut losses: ArrayViewMut2<f64>) -> Result<us
         for (&(i, j), [forward, back]) in wave.iter().zip(score_pairs(scorer, &wave)?) {
             for (own, rival, excess) in [(i, j, forward - back), (j, i, back - forward)] {
                 losses[[own, rival]] = excess.max(0.0).powi(2);
-                sums[own] += losses[[own, rival]];
+                // Whole numbers add up the same in any order, and drop what is only rounding error.
+                sums[own] = sums[own].saturating_add((losses[[own, rival]] * 2f64.powi(80)) as u128);
                 open[own] -= 1;
             }
         }

@@ -120,7 +120,7 @@ impl Gram {
         let averaging: Vec<Vec<f64>> =
             u.iter().map(|u| u.iter().zip(&self.weights).map(|(u, w)| u * w / total).collect()).collect();
         // K times each averaging vector, then L times the first.
-        let mut e = self.fold_rows(u.len() + 1, |i, from, row, totals| {
+        let mut e = fold_strips([&self], u.len() + 1, |(i, from), [row], totals| {
             let products = averaging
                 .iter()
                 .map(|average| (row.gaussian, average))
@@ -179,7 +179,7 @@ impl Gram {
     }
 
     /// Roughly what one entry of `fill` costs.
-    pub fn nanos_per_entry(&self) -> usize {
+    fn nanos_per_entry(&self) -> usize {
         2 + self.coordinates.count / 4
     }
 
@@ -235,27 +235,6 @@ impl Gram {
         Row { gaussian, polynomial, products }
     }
 
-    /// `count` vectors of one total per point, to which `visit` adds for each row.
-    pub fn fold_rows(
-        &self,
-        count: usize,
-        visit: impl Fn(usize, usize, &Row, &mut [Vec<f64>]) + Sync,
-    ) -> Result<Vec<Vec<f64>>> {
-        let mut shares = map_shares(self.points, self.nanos_per_entry(), |rows| {
-            let (mut strip, mut totals) = (Strip::default(), vec![vec![0.0; self.weights.len()]; count]);
-            for place in rows {
-                let (i, from) = place?;
-                visit(i, from, &self.fill(i, from, &mut strip), &mut totals);
-            }
-            Ok(totals)
-        })?;
-        let mut totals = shares.swap_remove(0);
-        for share in shares {
-            totals.iter_mut().zip(share).for_each(|(total, part)| add_scaled(total, 1.0, &part));
-        }
-        Ok(totals)
-    }
-
     /// The diagonals of `K` and `L`, padded with zeros.
     pub fn diagonals(&self) -> [Vec<f64>; 2] {
         let [mut gaussian, mut polynomial] = [(); 2].map(|()| vec![0.0; self.weights.len()]);
@@ -273,21 +252,35 @@ impl Gram {
     }
 }
 
-/// `parallel::map` over equal shares of a strict lower triangle, at `nanos` an entry.
-/// A share lists its strips, tile by tile, as a row and a first column.
-pub fn map_shares<T: Send>(
-    points: usize,
-    nanos: usize,
-    share: impl Fn(&mut dyn Iterator<Item = Result<(usize, usize)>>) -> Result<T> + Sync,
-) -> Result<Vec<T>> {
-    let total = points * points / 2 * nanos;
+/// `count` vectors of one total per point, to which `visit` adds for each strip below the diagonal.
+/// It gets the strip's row and first column, and that strip of each of the `grams`.
+pub fn fold_strips<const N: usize>(
+    grams: [&Gram; N],
+    count: usize,
+    visit: impl Fn((usize, usize), &[Row; N], &mut [Vec<f64>]) + Sync,
+) -> Result<Vec<Vec<f64>>> {
+    let points = grams[0].points;
+    let nanos = points * points / 2 * grams.iter().map(|gram| gram.nanos_per_entry()).sum::<usize>();
     // Each share has totals of its own, so shares grow in length as well as in number.
-    let count = (total / 60_000).isqrt().clamp(1, 32).next_power_of_two();
-    parallel::map(count, total / count, |first| {
-        let tile = |from: usize| (from + 1 + first..points).step_by(count).map(move |row| (row, from));
-        let strips = (0..points).step_by(TILE).flat_map(tile).enumerate();
-        share(&mut strips.map(
-            |(done, strip)| if done % 128 == 127 { parallel::poll().map(|()| strip) } else { Ok(strip) },
-        ))
-    })
+    let shares = (nanos / 100_000).isqrt().clamp(1, 32).next_power_of_two();
+    let mut shares = parallel::map(shares, nanos / shares, |first| {
+        let mut strips = [(); N].map(|()| Strip::default());
+        let mut totals = vec![vec![0.0; points.next_multiple_of(LANES)]; count];
+        let tile = |from: usize| (from + 1 + first..points).step_by(shares).map(move |i| (i, from));
+        for (done, (i, from)) in (0..points).step_by(TILE).flat_map(tile).enumerate() {
+            if done % 128 == 127 {
+                parallel::poll()?;
+            }
+            let mut grams = grams.iter();
+            let rows =
+                strips.each_mut().map(|strip| grams.next().expect("one per strip").fill(i, from, strip));
+            visit((i, from), &rows, &mut totals);
+        }
+        Ok(totals)
+    })?;
+    let mut totals = shares.swap_remove(0);
+    for share in shares {
+        totals.iter_mut().zip(share).for_each(|(total, part)| add_scaled(total, 1.0, &part));
+    }
+    Ok(totals)
 }

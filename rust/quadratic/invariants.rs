@@ -1,6 +1,6 @@
 //! The sums over one variable's centred Gram matrices that fix the permutation moments.
 
-use super::gram::{Gram, Row};
+use super::gram::{Gram, Row, fold_strips};
 use super::triangles::distinct_triangles;
 use crate::criterion::{K, L};
 use crate::error::Result;
@@ -28,23 +28,43 @@ pub struct Invariants {
     pub bridge: [[f64; 3]; 2],
 }
 
-// Where `add_row` keeps each point's weighted sums over the other points j.
+// Where `Tally` keeps each point's weighted sums over the other points j.
 /// `B_ij C_ij`, at `B + C`
 const PRODUCTS: usize = 0;
 /// `A_ij B_ij C_ij` for j < i, at `A + B + C`
 const CUBES: usize = 3;
 /// `A_ij C_jj` for j < i, at `2 A + C`
 const AGAINST_DIAGONAL: usize = 7;
-const TOTALS: usize = 11;
+pub const TOTALS: usize = 11;
+
+/// `tr(ABC)` takes cubic time, so it is estimated from this many of the rows if there are more.
+pub const TRIANGLE_ROWS: usize = 200;
+/// The same for stand-ins, which pass it only under a narrow bandwidth.
+pub const TRIANGLE_STAND_INS: usize = 1024;
 
 impl Invariants {
-    /// `tr(ABC)` takes cubic time, so it is estimated from `triangle_points` points if there are more.
     pub fn new(gram: &Gram, triangle_points: usize) -> Result<Self> {
-        let diagonals = gram.diagonals();
-        let totals = gram.fold_rows(TOTALS, |i, from, row, totals| {
-            add_row(i, from, row, &gram.weights, &diagonals, totals)
-        })?;
-        let mut sums = Self { triangle: distinct_triangles(gram, triangle_points)?, ..Self::default() };
+        let tally = Tally::new(gram);
+        let totals = fold_strips([gram], TOTALS, |place, [row], totals| tally.add(place, row, totals))?;
+        tally.finish(&totals, triangle_points)
+    }
+}
+
+/// Builds the invariants from the strips of a pass over the matrices.
+pub struct Tally<'a> {
+    gram: &'a Gram,
+    diagonals: [Vec<f64>; 2],
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(gram: &'a Gram) -> Self {
+        Self { gram, diagonals: gram.diagonals() }
+    }
+
+    pub fn finish(&self, totals: &[Vec<f64>], triangle_points: usize) -> Result<Invariants> {
+        let Self { gram, diagonals } = self;
+        let mut sums =
+            Invariants { triangle: distinct_triangles(gram, triangle_points)?, ..Invariants::default() };
         for (i, &w) in gram.weights[..gram.points].iter().enumerate() {
             let own = [diagonals[K][i], diagonals[L][i]];
             let product = |b: usize, c: usize| totals[PRODUCTS + b + c][i] + w * own[b] * own[c];
@@ -74,52 +94,48 @@ impl Invariants {
         }
         Ok(sums)
     }
-}
 
-fn add_row(
-    i: usize,
-    from: usize,
-    row: &Row,
-    weights: &[f64],
-    diagonals: &[Vec<f64>; 2],
-    totals: &mut [Vec<f64>],
-) {
-    let entries = || row.gaussian.iter().zip(row.polynomial).zip(weights[from..].as_chunks().0);
-    let [kk_totals, kl_totals, ll_totals, ..] = totals else { unreachable!("there are TOTALS vectors") };
-    let columns = kk_totals[from..]
-        .as_chunks_mut()
-        .0
-        .iter_mut()
-        .zip(kl_totals[from..].as_chunks_mut().0)
-        .zip(ll_totals[from..].as_chunks_mut().0);
-    // Three loops, so that each one's sums fit in the registers.
-    let sums = vectorized!(|simd| {
-        let [mut kk, mut kl, mut ll, mut k_k, mut k_l] = [splat(simd, 0.0); 5];
-        let [mut kkk, mut kkl, mut kll, mut lll, mut l_k, mut l_l] = [splat(simd, 0.0); 6];
-        let (own_weight, diagonals) =
-            (weights[i], diagonals[K][from..].as_chunks().0.iter().zip(diagonals[L][from..].as_chunks().0));
-        for (((k, l), w), ((kk_column, kl_column), ll_column)) in entries().zip(columns) {
-            let (k, l, w) = (load(simd, k), load(simd, l), load(simd, w));
-            (kk, kl, ll) = ((k * k).mul_add(w, kk), (k * l).mul_add(w, kl), (l * l).mul_add(w, ll));
-            for (product, column) in [(k * k, kk_column), (k * l, kl_column), (l * l, ll_column)] {
-                product.mul_add(own_weight, load(simd, column)).store_array(column);
+    pub fn add(&self, (i, from): (usize, usize), row: &Row, totals: &mut [Vec<f64>]) {
+        let (weights, diagonals) = (&self.gram.weights, &self.diagonals);
+        let entries = || row.gaussian.iter().zip(row.polynomial).zip(weights[from..].as_chunks().0);
+        let [kk_totals, kl_totals, ll_totals, ..] = totals else { unreachable!("there are TOTALS vectors") };
+        let columns = kk_totals[from..]
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(kl_totals[from..].as_chunks_mut().0)
+            .zip(ll_totals[from..].as_chunks_mut().0);
+        // Three loops, so that each one's sums fit in the registers.
+        let sums = vectorized!(|simd| {
+            let [mut kk, mut kl, mut ll, mut k_k, mut k_l] = [splat(simd, 0.0); 5];
+            let [mut kkk, mut kkl, mut kll, mut lll, mut l_k, mut l_l] = [splat(simd, 0.0); 6];
+            let (own_weight, diagonals) = (
+                weights[i],
+                diagonals[K][from..].as_chunks().0.iter().zip(diagonals[L][from..].as_chunks().0),
+            );
+            for (((k, l), w), ((kk_column, kl_column), ll_column)) in entries().zip(columns) {
+                let (k, l, w) = (load(simd, k), load(simd, l), load(simd, w));
+                (kk, kl, ll) = ((k * k).mul_add(w, kk), (k * l).mul_add(w, kl), (l * l).mul_add(w, ll));
+                for (product, column) in [(k * k, kk_column), (k * l, kl_column), (l * l, ll_column)] {
+                    product.mul_add(own_weight, load(simd, column)).store_array(column);
+                }
             }
-        }
-        for ((k, l), w) in entries() {
-            let (k, l, w) = (load(simd, k), load(simd, l), load(simd, w));
-            let (wkk, wll) = (w * k * k, w * l * l);
-            (kkk, kkl) = (wkk.mul_add(k, kkk), wkk.mul_add(l, kkl));
-            (kll, lll) = (wll.mul_add(k, kll), wll.mul_add(l, lll));
-        }
-        for (((k, l), w), (dk, dl)) in entries().zip(diagonals) {
-            let (wk, wl) = (load(simd, w) * load(simd, k), load(simd, w) * load(simd, l));
-            (k_k, k_l) = (wk.mul_add(load(simd, dk), k_k), wk.mul_add(load(simd, dl), k_l));
-            (l_k, l_l) = (wl.mul_add(load(simd, dk), l_k), wl.mul_add(load(simd, dl), l_l));
-        }
-        [kk, kl, ll, kkk, kkl, kll, lll, k_k, k_l, l_k, l_l].map(
-            #[inline(always)]
-            |sum| sum.reduce_sum(),
-        )
-    });
-    totals.iter_mut().zip(sums).for_each(|(total, sum)| total[i] += sum);
+            for ((k, l), w) in entries() {
+                let (k, l, w) = (load(simd, k), load(simd, l), load(simd, w));
+                let (wkk, wll) = (w * k * k, w * l * l);
+                (kkk, kkl) = (wkk.mul_add(k, kkk), wkk.mul_add(l, kkl));
+                (kll, lll) = (wll.mul_add(k, kll), wll.mul_add(l, lll));
+            }
+            for (((k, l), w), (dk, dl)) in entries().zip(diagonals) {
+                let (wk, wl) = (load(simd, w) * load(simd, k), load(simd, w) * load(simd, l));
+                (k_k, k_l) = (wk.mul_add(load(simd, dk), k_k), wk.mul_add(load(simd, dl), k_l));
+                (l_k, l_l) = (wl.mul_add(load(simd, dk), l_k), wl.mul_add(load(simd, dl), l_l));
+            }
+            [kk, kl, ll, kkk, kkl, kll, lll, k_k, k_l, l_k, l_l].map(
+                #[inline(always)]
+                |sum| sum.reduce_sum(),
+            )
+        });
+        totals.iter_mut().zip(sums).for_each(|(total, sum)| total[i] += sum);
+    }
 }
