@@ -75,7 +75,7 @@ impl OrderSearch {
         Ok(Self(order_search::OrderSearch::new(
             &variables(&table, 0..table.shape()[0])?,
             Selector {
-                correlations: correlations.as_array().to_owned(),
+                correlations: correlations.as_array().as_standard_layout().into_owned(),
                 required: required.as_array().to_owned(),
                 forbidden: forbidden.as_array().to_owned(),
                 rows,

@@ -11,6 +11,7 @@ use crate::parallel;
 use crate::simd::add_scaled;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
+use std::sync::OnceLock;
 
 /// A move must gain more than rounding could.
 const LEAST_GAIN: f64 = 1e-4;
@@ -23,6 +24,8 @@ pub struct OrderSearch {
     scores: HashMap<Family, f64>,
     /// Per variable, its `rounding_step`.
     steps: Vec<f64>,
+    /// Per variable, its selection in the present order.
+    in_order: Vec<OnceLock<Selection>>,
 }
 
 fn family(node: usize, selection: &Selection) -> Family {
@@ -31,7 +34,12 @@ fn family(node: usize, selection: &Selection) -> Family {
 
 impl OrderSearch {
     pub fn new(table: &[&[f64]], selector: Selector) -> Self {
-        Self { selector, scores: HashMap::new(), steps: table.iter().copied().map(rounding_step).collect() }
+        Self {
+            selector,
+            scores: HashMap::new(),
+            in_order: vec![OnceLock::new(); table.len()],
+            steps: table.iter().copied().map(rounding_step).collect(),
+        }
     }
 
     pub fn parents(&self, node: usize, predecessors: &[usize]) -> Vec<usize> {
@@ -39,6 +47,7 @@ impl OrderSearch {
     }
 
     /// The place among `others` where `node` scores best, which is `current` unless another is better.
+    /// The caller must put it there before the next call.
     pub fn best_position(
         &mut self,
         table: &[&[f64]],
@@ -51,9 +60,13 @@ impl OrderSearch {
         let select = |node: usize, position: usize, extra: Option<usize>| {
             self.selector.select(node, others[..position].iter().copied().chain(extra))
         };
-        // The node at each position, from the last back.
+        // The node at each position, from the last back. With few parents, few positions differ.
         let mut own = vec![select(node, last, None)];
-        for position in (first..last).rev() {
+        let nanos = 500 + (10 + own[0].tried.len().pow(2) / 8) * last;
+        if 2 * own[0].tried.len() > last {
+            own.extend(parallel::map(last - first, nanos, |back| Ok(select(node, last - 1 - back, None)))?);
+        }
+        for position in (first..=last).rev().skip(own.len()) {
             let later = &own[own.len() - 1];
             own.push(if later.tried.contains(&others[position]) {
                 select(node, position, None)
@@ -63,10 +76,18 @@ impl OrderSearch {
         }
         own.reverse();
         // The others with the node before them and after them, where that makes a difference.
-        let passed = parallel::map(last - first, 1000 + 50 * last, |index| {
+        let passed = parallel::map(last - first, nanos, |index| {
             let (position, other) = (first + index, others[first + index]);
-            let with = select(other, position, Some(node));
-            Ok(with.tried.contains(&node).then(|| [with, select(other, position, None)]))
+            let now = || {
+                self.in_order[other]
+                    .get_or_init(|| select(other, position, (position >= current).then_some(node)))
+                    .clone()
+            };
+            let with = if position >= current { now() } else { select(other, position, Some(node)) };
+            Ok(with
+                .tried
+                .contains(&node)
+                .then(|| [with, if position < current { now() } else { select(other, position, None) }]))
         })?;
 
         let changed = others[first..]
@@ -83,7 +104,11 @@ impl OrderSearch {
         }
         let lowest = totals.iter().copied().fold(f64::INFINITY, f64::min);
         let best = (first..=last).filter(|position| totals[position - first] < lowest + LEAST_GAIN);
-        Ok(best.min_by_key(|position| position.abs_diff(current)).unwrap_or(current))
+        let best = best.min_by_key(|position| position.abs_diff(current)).unwrap_or(current);
+        for &moved in others[best.min(current)..best.max(current)].iter().chain([&node]) {
+            self.in_order[moved].take();
+        }
+        Ok(best)
     }
 
     fn score_new<'a>(
@@ -97,7 +122,7 @@ impl OrderSearch {
             .collect();
         new.dedup_by(|a, b| a.0 == b.0);
         let rows = self.selector.rows;
-        let scores = parallel::map(new.len(), 4000 + 5 * rows, |index| {
+        let scores = parallel::map(new.len(), 4000 + 3 * rows, |index| {
             let (family, Selection { parents, .. }) = &new[index];
             let mut values = table[family[0]].to_vec();
             parents.iter().for_each(|&(parent, slope)| add_scaled(&mut values, -slope, table[parent]));

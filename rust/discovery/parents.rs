@@ -1,6 +1,7 @@
 //! A variable's parents among its predecessors, chosen on the correlation matrix.
 
-use crate::simd::add_scaled;
+use crate::simd::{Aligned, LANES, load, splat, vectorized};
+use fearless_simd::prelude::*;
 use ndarray::Array2;
 
 /// Candidates come in at this share of the penalty that they must pay to stay. That lets in those
@@ -37,77 +38,122 @@ impl Selector {
         Selection { parents: self.shrink(node, tried.clone()), tried }
     }
 
+    /// The correlations of `node` with `others`, padded with zeros.
+    #[inline(always)]
+    fn append_row(&self, node: usize, others: &[usize], out: &mut Vec<Aligned>) {
+        let row = self.correlations.row(node).to_slice().expect("rows are contiguous");
+        let block = |some: &[usize]| {
+            Aligned(std::array::from_fn(|lane| some.get(lane).map_or(0.0, |&other| row[other])))
+        };
+        out.extend(others.chunks(LANES).map(block));
+    }
+
     /// Forward selection, by a Cholesky factorisation that pivots on the best candidate.
     fn grow(&self, node: usize, candidates: &[usize]) -> Vec<usize> {
-        let against =
-            |other: usize| candidates.iter().map(|&c| self.correlations[[other, c]]).collect::<Vec<_>>();
+        let width = candidates.len().div_ceil(LANES);
         let (mut covariances, mut variances, mut unexplained) =
-            (against(node), vec![1.0; candidates.len()], 1.0);
+            (Vec::new(), vec![Aligned([1.0; LANES]); width], 1.0);
+        self.append_row(node, candidates, &mut covariances);
         let mut required = (0..candidates.len()).filter(|&c| self.required[[candidates[c], node]]);
         let least_share = -(-ENTRY_SHARE * self.penalty() / self.rows as f64).exp_m1();
-        let (mut chosen, mut factors) = (Vec::new(), Vec::<Vec<f64>>::new());
-        // Selection needs rows to spare, or it would fit the noise exactly.
-        let most = self.rows / 2;
-        while let Some(best) = required.next().or_else(|| {
-            let (mut best, mut gain) = (None, least_share * f64::max(unexplained, DETERMINED));
-            for (c, (&covariance, &variance)) in covariances.iter().zip(&variances).enumerate() {
-                if covariance * covariance > gain * variance && variance > DETERMINED {
-                    (best, gain) = (Some(c), covariance * covariance / variance);
-                }
+        let (mut chosen, mut factors) = (Vec::new(), Vec::with_capacity(8 * width));
+        vectorized!(|simd| loop {
+            let least = least_share * f64::max(unexplained, DETERMINED);
+            // Selection needs rows to spare, or it would fit the noise exactly.
+            let free = most_explaining(simd, &covariances, &variances, least)
+                .filter(|_| chosen.len() < self.rows / 2);
+            let Some(best) = required.next().or(free) else { return chosen };
+            self.append_row(candidates[best], candidates, &mut factors);
+            let (earlier, factor) = factors.split_at_mut(chosen.len() * width);
+            for earlier in earlier.chunks(width) {
+                subtract(simd, factor, entry(earlier, best), earlier);
             }
-            best.filter(|_| chosen.len() < most)
-        }) {
-            let mut factor = against(candidates[best]);
-            factors.iter().for_each(|earlier| add_scaled(&mut factor, -earlier[best], earlier));
-            let scale = variances[best].sqrt().recip();
-            let explained = covariances[best] * scale;
-            for ((factor, covariance), variance) in
-                factor.iter_mut().zip(&mut covariances).zip(&mut variances)
-            {
-                *factor *= scale;
-                *covariance -= explained * *factor;
-                *variance -= *factor * *factor;
+            let scale = entry(&variances, best).sqrt().recip();
+            let explained = entry(&covariances, best) * scale;
+            for (Aligned(factor), Aligned(variance)) in factor.iter_mut().zip(&mut variances) {
+                let scaled = load(simd, factor) * scale;
+                scaled.store_array(factor);
+                scaled.mul_add(-scaled, load(simd, variance)).store_array(variance);
             }
-            variances[best] = 0.0;
+            subtract(simd, &mut covariances, explained, factor);
+            variances[best / LANES].0[best % LANES] = 0.0;
             unexplained -= explained * explained;
             chosen.push(candidates[best]);
-            factors.push(factor);
-        }
-        chosen
+        })
     }
 
     /// Backward elimination, by the sweep operator.
     fn shrink(&self, node: usize, mut members: Vec<usize>) -> Vec<(usize, f64)> {
         members.sort_unstable();
         members.push(node);
-        let (size, last) = (members.len(), members.len() - 1);
-        let mut swept: Vec<f64> =
-            members.iter().flat_map(|&a| members.iter().map(move |&b| self.correlations[[a, b]])).collect();
-        (0..last).for_each(|pivot| sweep(&mut swept, size, pivot));
+        let (width, last) = (members.len().div_ceil(LANES), members.len() - 1);
+        let mut swept = Vec::with_capacity(members.len() * width);
+        members.iter().for_each(|&member| self.append_row(member, &members, &mut swept));
+        (0..last).for_each(|pivot| sweep(&mut swept, width, pivot));
         let (mut kept, least_share) =
             ((0..last).collect::<Vec<_>>(), (self.penalty() / self.rows as f64).exp_m1());
         loop {
-            let loss = |k: usize| swept[k * size + last].powi(2) / swept[k * size + k];
-            let optional = kept.iter().copied().filter(|&k| !self.required[[members[k], node]]);
-            match optional.min_by(|&a, &b| loss(a).total_cmp(&loss(b))) {
-                Some(weakest) if loss(weakest) < least_share * swept[last * size + last] => {
-                    sweep(&mut swept, size, weakest);
+            let at = |row: usize, column: usize| entry(&swept[row * width..], column);
+            let optional = kept.iter().filter(|&&k| !self.required[[members[k], node]]);
+            match optional.map(|&k| (at(k, last).powi(2) / at(k, k), k)).min_by(|a, b| a.0.total_cmp(&b.0)) {
+                Some((loss, weakest)) if loss < least_share * at(last, last) => {
+                    sweep(&mut swept, width, weakest);
                     kept.retain(|&k| k != weakest);
                 }
-                _ => return kept.iter().map(|&k| (members[k], swept[k * size + last])).collect(),
+                _ => return kept.iter().map(|&k| (members[k], at(k, last))).collect(),
             }
         }
     }
 }
 
-/// Brings a regressor into the fit, or takes it out again.
-fn sweep(matrix: &mut [f64], size: usize, pivot: usize) {
-    let scale = matrix[pivot * size + pivot].recip();
-    matrix[pivot * size + pivot] = 1.0;
-    let pivot_row: Vec<f64> = matrix[pivot * size..][..size].iter().map(|entry| entry * scale).collect();
-    for row in matrix.chunks_mut(size) {
-        let factor = std::mem::take(&mut row[pivot]);
-        row.iter_mut().zip(&pivot_row).for_each(|(entry, pivot)| *entry -= factor * pivot);
+#[inline(always)]
+fn entry(row: &[Aligned], column: usize) -> f64 {
+    row[column / LANES].0[column % LANES]
+}
+
+/// `target -= factor * source`, on rows too short to be worth a call.
+#[inline(always)]
+fn subtract<S: Simd>(simd: S, target: &mut [Aligned], factor: f64, source: &[Aligned]) {
+    for (Aligned(target), Aligned(source)) in target.iter_mut().zip(source) {
+        load(simd, source).mul_add(-factor, load(simd, target)).store_array(target);
     }
-    matrix[pivot * size..][..size].copy_from_slice(&pivot_row);
+}
+
+/// The candidate that would explain the most variance, if that is over `least`.
+#[inline(always)]
+fn most_explaining<S: Simd>(
+    simd: S,
+    covariances: &[Aligned],
+    variances: &[Aligned],
+    least: f64,
+) -> Option<usize> {
+    let (mut gains, mut blocks) = (splat(simd, least), splat(simd, -1.0));
+    for (block, (Aligned(covariance), Aligned(variance))) in covariances.iter().zip(variances).enumerate() {
+        let (covariance, variance) = (load(simd, covariance), load(simd, variance));
+        let gain = covariance * covariance / variance;
+        let better = gain.simd_gt(gains) & variance.simd_gt(DETERMINED);
+        (gains, blocks) = (better.select(gain, gains), better.select(splat(simd, block as f64), blocks));
+    }
+    let most = gains.reduce_max();
+    (0..LANES)
+        .find(|&lane| gains[lane] == most && most > least)
+        .map(|lane| blocks[lane] as usize * LANES + lane)
+}
+
+/// Brings a regressor into the fit, or takes it out again.
+fn sweep(matrix: &mut [Aligned], width: usize, pivot: usize) {
+    let (before, rest) = matrix.split_at_mut(pivot * width);
+    let (pivot_row, after) = rest.split_at_mut(width);
+    let (block, lane) = (pivot / LANES, pivot % LANES);
+    let scale = std::mem::replace(&mut pivot_row[block].0[lane], 1.0).recip();
+    vectorized!(|simd| {
+        pivot_row.iter_mut().for_each(|Aligned(entries)| *entries = entries.map(|entry| entry * scale));
+        for rows in [before, after] {
+            for row in rows.chunks_exact_mut(width) {
+                let factor = row[block].0[lane];
+                subtract(simd, row, factor, pivot_row);
+                row[block].0[lane] = -factor * scale;
+            }
+        }
+    });
 }

@@ -68,16 +68,19 @@ def refine_order(
     table: Table, search: _core.OrderSearch, order: list[int], precedes: Mask, progress: Progress
 ) -> list[int]:
     """Every move lowers the score, so this ends."""
-    order, before, sweep = list(order), None, 0
-    while order != before:
-        before, sweep = list(order), sweep + 1
-        with progress.stage(f"Refining, pass {sweep}", len(order), "variable") as advance:
-            for node in before:
+    order, settled, sweep = list(order), set[int](), 0
+    while waiting := [node for node in order if node not in settled]:
+        sweep += 1
+        with progress.stage(f"Refining, pass {sweep}", len(waiting), "variable") as advance:
+            for node in waiting:
                 current = order.index(node)
                 del order[current]
-                first = int(np.flatnonzero(precedes[order, node]).max(initial=-1)) + 1
-                last = int(np.flatnonzero(precedes[node, order]).min(initial=len(order)))
+                first = int(precedes[order, node].nonzero()[0].max(initial=-1)) + 1
+                last = int(precedes[node, order].nonzero()[0].min(initial=len(order)))
                 best = search.best_position(table.standardized, node, order, current, (first, last))
                 order.insert(best, node)
+                if best != current:
+                    settled.clear()
+                settled.add(node)
                 advance(1)
     return order
