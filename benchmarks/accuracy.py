@@ -25,13 +25,15 @@ OTHER_NOISE = {
 }
 
 
-def distances(report: Report, draws: int, n: int, size: int, noise: object, step: float = 0) -> np.ndarray:
+def distances(
+    report: Report, draws: int, n: int, size: int, noise: object, step: float = 0, degree: float = 3.5
+) -> np.ndarray:
     """Per draw, the structural Hamming distances of our default and of lingam's."""
     from lingam import DirectLiNGAM
 
     found = []
     for _ in range(report.draws(draws)):
-        data, truth = linear_model(random_dag(size, rng=report.rng), n, noise, rng=report.rng)
+        data, truth = linear_model(random_dag(size, degree, rng=report.rng), n, noise, rng=report.rng)
         data = (data - data.mean(axis=0)) / data.std(axis=0)
         data = np.round(data / step + report.rng.random(size)) * step if step else data
         peer = lingic.CausalGraph.from_adjacency(DirectLiNGAM().fit(data).adjacency_matrix_.T)
@@ -64,6 +66,9 @@ def elsewhere(report: Report) -> None:
         ("the same, rounded to 1.5 sd", 20, 500, 8, 1.5),
     ]:
         distance_row(report, label, np.vstack([distances(report, draws, n, size, f, step) for f in SUITE]))
+    for n in (200, 1000):
+        found = np.vstack([distances(report, 5, n, 12, noise, degree=11) for noise in SUITE])
+        distance_row(report, f"complete graph, n = {n:,}", found)
 
 
 def peer_clusters(data: np.ndarray) -> tuple[tuple[int, ...], ...]:

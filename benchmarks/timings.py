@@ -131,9 +131,12 @@ def tests(report: Report) -> None:
     data = columns(report, 1000, 60)
 
     def loop() -> list:
-        return [lingic.test(*pair) for pair in combinations(data, 2)]
+        return [lingic.test(*pair, nan_policy="omit") for pair in combinations(data, 2)]
 
     race(report, "pairwise", "1,000 x 60", partial(lingic.pairwise, data.T), "a loop over test", loop)
+    data[report.rng.random(data.shape) < 0.02] = np.nan
+    ours = partial(lingic.pairwise, data.T, nan_policy="omit")
+    race(report, "pairwise, 2% missing", "1,000 x 60", ours, "a loop over test", loop)
 
 
 def lingam(report: Report) -> None:
@@ -143,6 +146,10 @@ def lingam(report: Report) -> None:
     shapes = (1000, 5), (1000, 20), (1000, 50), (1000, 100), (10_000, 20), (100_000, 15), (50, 10)
     inputs = {f"{n:,} x {size}": table(report, n, size) for n, size in sizes(report, *shapes)}
     inputs["1,000 x 30, degree 15"] = table(report, 1000, 30, 15)
+    complete = random_dag(20 if report.quick else 60, 59, rng=report.rng)
+    inputs[f"1,000 x {len(complete.nodes)}, complete"] = linear_model(
+        complete, 1000, weights=(0.1, 0.4), rng=report.rng
+    )[0]
     for size, data in inputs.items():
         ours, theirs = (partial(package.direct_lingam, data) for package in (lingic, andrey))
         race(report, "direct_lingam", size, ours, "andrey", theirs)

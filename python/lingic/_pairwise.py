@@ -1,6 +1,8 @@
 """Every pair of a table's columns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations_with_replacement, product
 
 import numpy as np
 
@@ -9,6 +11,8 @@ from lingic._convert import Columns, listed
 from lingic._input import check_rows, complete_rows
 from lingic._table import Table, read_columns
 from lingic._typing import Data, Floats, Indices, Name, NanPolicy
+
+BATCH_COLUMNS = 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,30 +59,47 @@ def pairwise(data: Data, *, test: Test = "lingic", nan_policy: NanPolicy = "rais
         np.empty((size, size)), np.empty((size, size)), np.empty((size, size), np.intp), names
     )
 
-    # Columns with the same missing rows form a group, and two groups share their rows.
-    groups: dict[bytes, list[int]] = {}
-    for index, column in enumerate(columns):
-        groups.setdefault(np.packbits(~np.isfinite(column)).tobytes(), []).append(index)
-    if any(any(missing) for missing in groups):
-        complete_rows({"data": Columns(columns, names)}, nan_policy)
-    members = list(groups.values())
-    for position, group in enumerate(members):
-        _fill(result, columns, test, group, np.column_stack(np.triu_indices(len(group))))
-        for other in members[:position]:
-            pairs = np.indices((len(other), len(group))).reshape(2, -1).T + np.array([0, len(other)])
-            _fill(result, columns, test, other + group, pairs)
+    for places, pieces, pairs in _batches(names, columns, nan_policy):
+        table = Table.of(tuple(names[place] for place in places), pieces)
+        statistics, pvalues = run_batch(table, test, pairs)
+        first, second = np.array(places)[pairs].T
+        for cells in [(first, second), (second, first)]:
+            result.statistic[cells], result.pvalue[cells], result.n[cells] = statistics, pvalues, table.rows
     return result
 
 
-def _fill(
-    result: PairwiseResult, columns: list[Floats], test: Test, indices: list[int], pairs: Indices
-) -> None:
-    """Tests `pairs`, which count within `indices`, on the rows where the first and last have values."""
-    names, chosen = tuple(result.columns[index] for index in indices), [columns[index] for index in indices]
-    keep = ~(np.isnan(chosen[0]) | np.isnan(chosen[-1]))
-    rows = check_rows(int(keep.sum()), f" with values in {listed(dict.fromkeys([names[0], names[-1]]))}")
-    table = Table.of(names, chosen if keep.all() else [column[keep] for column in chosen])
-    first, second = np.array(indices)[pairs].T
-    statistics, pvalues = run_batch(table, test, pairs)
-    for cells in [(first, second), (second, first)]:
-        result.statistic[cells], result.pvalue[cells], result.n[cells] = statistics, pvalues, rows
+def _batches(
+    names: tuple[Name, ...], columns: list[Floats], nan_policy: str
+) -> Iterator[tuple[list[int], list[Floats], Indices]]:
+    """Columns cut to one length, with their places in the table and the pairs to test among them."""
+    # Columns with the same missing rows form a group, and two groups share their rows.
+    by_pattern: dict[bytes, list[int]] = {}
+    for place, column in enumerate(columns):
+        by_pattern.setdefault(np.packbits(~np.isfinite(column)).tobytes(), []).append(place)
+    groups = list(by_pattern.values())
+    present = [np.isfinite(columns[group[0]]) for group in groups]
+    if all(rows.all() for rows in present):
+        yield groups[0], columns, np.column_stack(np.triu_indices(len(columns)))
+        return
+    complete_rows({"data": Columns(columns, names)}, nan_policy)
+    blocks = sorted(
+        (np.count_nonzero(present[a] & present[b]), a, b)
+        for a, b in combinations_with_replacement(range(len(groups)), 2)
+    )
+    fewest, a, b = blocks[0]
+    check_rows(
+        int(fewest), f" with values in {listed(dict.fromkeys([names[groups[a][0]], names[groups[b][0]]]))}"
+    )
+
+    # Scattered gaps make each pair a block of its own, so blocks of equal length run together.
+    places, pieces, pairs = list[int](), list[Floats](), list[tuple[int, int]]()
+    for index, (rows, a, b) in enumerate(blocks):
+        members, keep = groups[a] + groups[b] * (a != b), present[a] & present[b]
+        start, middle, end = len(places), len(places) + len(groups[a]), len(places) + len(members)
+        own = range(start, middle)
+        pairs += combinations_with_replacement(own, 2) if a == b else product(own, range(middle, end))
+        places += members
+        pieces += [columns[place][keep] for place in members]
+        if end >= BATCH_COLUMNS or index + 1 == len(blocks) or blocks[index + 1][0] != rows:
+            yield places, pieces, np.array(pairs)
+            places, pieces, pairs = [], [], []

@@ -1,6 +1,8 @@
 """A whole table of variables, checked and standardised."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,9 +26,11 @@ class Table:
     summaries: Floats
 
     @classmethod
-    def of(cls, names: tuple[Name, ...], columns: list[Floats]) -> "Table":
-        standardized = np.empty((len(columns), len(columns[0])))
-        return cls(names, columns, standardized, np.array(_core.standardize(columns, standardized)))
+    def of(cls, names: tuple[Name, ...], columns: list[Floats], room: Floats | None = None) -> "Table":
+        """The standardised values go into the first rows of `room`, if it is given."""
+        standardized = np.empty((len(columns), len(columns[0]))) if room is None else room[: len(columns)]
+        summaries = np.reshape(_core.standardize(columns, standardized), (-1, 4))
+        return cls(names, columns, standardized, summaries)
 
     @property
     def spreads(self) -> Floats:
@@ -49,9 +53,16 @@ class Table:
     def precision(self) -> Floats:
         return np.asarray(np.linalg.inv(self.correlations), np.float64)
 
-    def select(self, indices: Indices) -> "Table":
-        names, columns = tuple(self.names[i] for i in indices), [self.columns[i] for i in indices]
-        return Table(names, columns, self.standardized[indices], self.summaries[indices])
+    def select(self, indices: Indices, *, in_place: bool = False) -> "Table":
+        """`in_place` saves a copy of the values, and leaves this table unusable."""
+        room = self.standardized if in_place else np.empty((len(indices), self.rows))
+        return Table.of(tuple(self.names[i] for i in indices), [self.columns[i] for i in indices], room)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Floats]:
+        """Lends the standardised values to be overwritten, and restores them afterwards."""
+        yield self.standardized
+        _core.standardize(self.columns, self.standardized)
 
 
 def read_columns(data: Data, nan_policy: str) -> tuple[tuple[Name, ...], list[Floats]]:

@@ -175,11 +175,13 @@ pub fn standardize(
     mut out: PyReadwriteArray2<f64>,
 ) -> PyResult<Vec<[f64; 4]>> {
     let columns = views(&columns);
-    let rows = columns[0].len();
+    let rows = out.as_array().ncols();
     let out: Vec<_> = out.as_slice_mut()?.chunks_mut(rows).map(Mutex::new).collect();
     detached(py, || {
         parallel::map(columns.len(), 2 * rows, |index| {
-            let column = Column::new(columns[index])?;
+            // A strided column is gathered once, rather than in each of two passes.
+            let values = columns[index].as_standard_layout();
+            let column = Column::new(&values)?;
             column.read(0..rows, &mut out[index].lock().expect("each row is locked once"));
             Ok([column.spread(), column.rounding, column.range.0, column.range.1])
         })

@@ -25,11 +25,11 @@ def best_root(scores: Floats, rule: str = "difference") -> int:
 
 
 def greedy_order(table: Table, measure: Measure, rule: str, precedes: Mask, progress: Progress) -> list[int]:
-    residuals = table.standardized.copy()
-    remaining, order = np.arange(len(residuals)), []
+    remaining, order = np.arange(len(table.names)), []
     # Until a pair is scored, guess that it matters in proportion to its correlation.
     losses = table.correlations**2 * 1e-6
-    with progress.stage("Ordering", len(remaining) * (len(remaining) + 1) // 2, "step") as advance:
+    steps = len(remaining) * (len(remaining) + 1) // 2
+    with table.scratch() as residuals, progress.stage("Ordering", steps, "step") as advance:
         while len(remaining):
             candidates = remaining[precedes[remaining].sum(axis=0)[remaining] == 0]
             if len(candidates) == 1:
@@ -39,7 +39,7 @@ def greedy_order(table: Table, measure: Measure, rule: str, precedes: Mask, prog
             elif rule == "sum":
                 choice = best_root(_core.residual_scores(residuals, candidates.tolist(), measure), rule)
             else:
-                among = np.ix_(candidates, candidates)
+                among = candidates[:, None], candidates
                 guesses = losses[among]
                 choice = _core.choose_root(residuals, candidates.tolist(), measure, guesses)
                 losses[among] = guesses

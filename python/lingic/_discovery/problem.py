@@ -49,7 +49,7 @@ def prepare(
     varying = len(whole.names) - len(constants)
     if whole.rows <= varying and not wide:
         raise ValueError(f"more rows than columns are needed; got {whole.rows} rows and {varying} columns")
-    table = whole.select(_intrinsic_order(whole))
+    table = whole.select(_intrinsic_order(whole), in_place=True)
     if collinear := _collinear(table):
         raise ValueError(
             f"the columns {listed(name for name in whole.names if name in collinear)} are collinear: one is "
