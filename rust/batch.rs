@@ -21,7 +21,7 @@ pub fn kernel_tests(columns: &[Column], queries: Queries, criterion: Criterion) 
     let settings = kernel_test::Settings { criterion, null: Null::Moments, bandwidth: None };
     let variables: Vec<_> =
         columns.iter().map(|&column| Variable::new(vec![column], default_bandwidth(rows, false))).collect();
-    parallel::map(queries.nrows(), 5000 + 5 * rows * queries.ncols(), |index| {
+    parallel::map(queries.nrows(), 8000 + 3 * rows * queries.ncols(), |index| {
         let query = queries.row(index);
         match query.len() {
             2 => kernel_test::test_variables(&variables[query[0]], &variables[query[1]], 0, settings),

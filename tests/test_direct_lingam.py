@@ -55,9 +55,9 @@ def test_pwling_gives_the_order_of_the_lingam_package(rng):
 
 
 def test_refinement_ends_at_a_local_optimum_of_the_dense_score(rng):
-    data = standardized(model(rng, 200, 6)[0])
+    data = standardized(linear_model(random_dag(6, 1.5, rng=rng), 200, rng=rng)[0])
     none = np.zeros((6, 6), bool)
-    search = _core.OrderSearch(data.T.copy(), np.corrcoef(data.T), none, none)
+    search = _core.OrderSearch(data.T.copy(), np.corrcoef(data.T), none, none, np.log(200 * 6))
 
     def score(order):
         return sum(
@@ -83,6 +83,15 @@ def test_accuracy(noise, n, step, most, rng):
             data[:, :3] = np.round(standardized(data[:, :3]) / step)
         distances.append(compare(direct_lingam(data), truth).shd)
     assert np.mean(distances) < most
+
+
+def test_refinement_does_not_trade_a_dense_graph_for_a_sparser_one(rng):
+    models = [linear_model(random_dag(12, 11, rng=rng), 300, "laplace", rng=rng) for _ in range(30)]
+    refined, greedy = (
+        np.mean([compare(direct_lingam(data, refine=refine), truth).shd for data, truth in models])
+        for refine in (True, False)
+    )
+    assert refined < greedy
 
 
 def test_a_coarse_effect_is_not_taken_for_a_root(rng):

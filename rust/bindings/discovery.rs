@@ -70,6 +70,7 @@ impl OrderSearch {
         correlations: Table,
         required: PyReadonlyArray2<bool>,
         forbidden: PyReadonlyArray2<bool>,
+        penalty: f64,
     ) -> PyResult<Self> {
         let rows = table.shape()[1];
         Ok(Self(order_search::OrderSearch::new(
@@ -79,6 +80,7 @@ impl OrderSearch {
                 required: required.as_array().to_owned(),
                 forbidden: forbidden.as_array().to_owned(),
                 rows,
+                penalty,
             },
         )))
     }

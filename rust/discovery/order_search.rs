@@ -129,7 +129,7 @@ impl OrderSearch {
             let residual = Column::new(&values)?;
             let step = self.steps[family[0]] / residual.spread();
             let entropy = residual.spread().ln() + smoothed_entropy(&residual, step)?;
-            Ok(2.0 * rows as f64 * entropy + self.selector.penalty() * parents.len() as f64)
+            Ok(2.0 * rows as f64 * entropy + self.selector.penalty * parents.len() as f64)
         })?;
         self.scores.extend(new.into_iter().map(|(family, _)| family).zip(scores));
         Ok(())

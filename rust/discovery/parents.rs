@@ -16,6 +16,8 @@ pub struct Selector {
     pub required: Array2<bool>,
     pub forbidden: Array2<bool>,
     pub rows: usize,
+    /// What a parent must take off `n log(residual variance)`.
+    pub penalty: f64,
 }
 
 #[derive(Clone)]
@@ -27,11 +29,6 @@ pub struct Selection {
 }
 
 impl Selector {
-    /// What a parent must take off `n log(residual variance)`.
-    pub fn penalty(&self) -> f64 {
-        ((self.rows * self.correlations.nrows()) as f64).ln()
-    }
-
     pub fn select(&self, node: usize, predecessors: impl Iterator<Item = usize>) -> Selection {
         let candidates: Vec<usize> = predecessors.filter(|&cause| !self.forbidden[[cause, node]]).collect();
         let tried = self.grow(node, &candidates);
@@ -55,7 +52,7 @@ impl Selector {
             (Vec::new(), vec![Aligned([1.0; LANES]); width], 1.0);
         self.append_row(node, candidates, &mut covariances);
         let mut required = (0..candidates.len()).filter(|&c| self.required[[candidates[c], node]]);
-        let least_share = -(-ENTRY_SHARE * self.penalty() / self.rows as f64).exp_m1();
+        let least_share = -(-ENTRY_SHARE * self.penalty / self.rows as f64).exp_m1();
         let (mut chosen, mut factors) = (Vec::new(), Vec::with_capacity(8 * width));
         vectorized!(|simd| loop {
             let least = least_share * f64::max(unexplained, DETERMINED);
@@ -91,7 +88,7 @@ impl Selector {
         members.iter().for_each(|&member| self.append_row(member, &members, &mut swept));
         (0..last).for_each(|pivot| sweep(&mut swept, width, pivot));
         let (mut kept, least_share) =
-            ((0..last).collect::<Vec<_>>(), (self.penalty() / self.rows as f64).exp_m1());
+            ((0..last).collect::<Vec<_>>(), (self.penalty / self.rows as f64).exp_m1());
         loop {
             let at = |row: usize, column: usize| entry(&swept[row * width..], column);
             let optional = kept.iter().filter(|&&k| !self.required[[members[k], node]]);

@@ -64,6 +64,15 @@ def _call_on_pairs(measure: Callable[[Floats, Floats], Any], variables: Floats) 
     return scores
 
 
+def sparsity(search: _core.OrderSearch, order: list[int]) -> float:
+    """The share of the penalty to refine with: 1 up to 40% of all possible edges, and 0.2 from 80%.
+
+    In a dense graph some wrong order always saves a few edges, and the full penalty would prefer it.
+    """
+    edges = sum(len(search.parents(node, order[:place])) for place, node in enumerate(order))
+    return min(1.0, max(0.2, 1.8 - 2 * edges / max(math.comb(len(order), 2), 1)))
+
+
 def refine_order(
     table: Table, search: _core.OrderSearch, order: list[int], precedes: Mask, progress: Progress
 ) -> list[int]:

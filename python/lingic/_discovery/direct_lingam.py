@@ -1,12 +1,14 @@
 """DirectLiNGAM (Shimizu et al., 2011), with refinement and pruning."""
 
+import math
+from functools import partial
 from typing import Literal
 
 import numpy as np
 from scipy.special import stdtr
 
 from lingic import _core
-from lingic._discovery.causal_order import MEASURES, RULES, Measure, greedy_order, refine_order
+from lingic._discovery.causal_order import MEASURES, RULES, Measure, greedy_order, refine_order, sparsity
 from lingic._discovery.problem import prepare
 from lingic._feedback import Progress
 from lingic._graphs import normality
@@ -75,9 +77,11 @@ def direct_lingam(
     table, (required, forbidden, precedes) = problem.table, problem.constraints
 
     order = greedy_order(table, measure, rule, precedes, bars)
-    search = _core.OrderSearch(table.standardized, table.correlations, required, forbidden)
+    search_with = partial(_core.OrderSearch, table.standardized, table.correlations, required, forbidden)
+    penalty = math.log(table.rows * max(len(order), 1))
+    search = search_with(penalty)
     if refine:
-        order = refine_order(table, search, order, precedes, bars)
+        order = refine_order(table, search_with(penalty * sparsity(search, order)), order, precedes, bars)
 
     edges, near_gaussian = [], []
     for position, node in enumerate(order):
