@@ -70,4 +70,4 @@ def _best_per_pair(queries: Indices, pvalues: Floats, alpha: float, size: int) -
     passed = (pvalues > alpha).nonzero()[0]
     pairs, largest = pair_ids(queries, size)[passed], np.zeros(size * size)
     np.maximum.at(largest, pairs, pvalues[passed])
-    return queries.take(passed[pvalues[passed] == largest[pairs]], axis=0)
+    return np.asarray(queries.take(passed[pvalues[passed] == largest[pairs]], axis=0))

@@ -1,0 +1,53 @@
+"""The manual's Python blocks and links, and the examples."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def run(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, timeout=600)
+
+
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
+def test_python_blocks_run(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    (tmp_path / "page.py").write_text("\n".join(blocks(page)), "utf-8")
+    done = run(tmp_path / "page.py")
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_quickstart():
+    assert "SHD 0" in run(ROOT / "examples" / "quickstart.py").stdout
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "options"),
+    [
+        ("rain,wet mud", "{a},{b}", []),
+        ('\ufeff"rain";"wet mud"', "{a};{b}", []),
+        (",rain,wet mud,", "{i},{a},{b},", []),
+        ("Plot 7\nsite\train\twet mud", "north\t{a}\t{b}", ["--skip-rows", "1", "--drop", "site"]),
+    ],
+)
+def test_the_csv_example(header, row, options, tmp_path, rng):
+    rows = [row.format(i=i, a=a, b=2 * a + b) for i, (a, b) in enumerate(rng.uniform(size=(5000, 2)))]
+    (tmp_path / "table.csv").write_text("\n".join([header, *rows]), "utf-8")
+    printed = run(ROOT / "examples" / "discover.py", tmp_path / "table.csv", *options).stdout
+    assert re.match(r"CausalGraph with 2 nodes and 1 edge\n  rain -> wet mud   \+(2|1\.9)", printed)
