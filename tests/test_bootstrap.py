@@ -74,6 +74,15 @@ def test_pc_keeps_its_level(rng):
         results[0].weight_interval()
 
 
+def test_undirected_edges_are_not_passed_off_as_arrows():
+    arrow, line = CausalGraph.from_edges([("a", "b")]), CausalGraph.from_edges([("a", "b"), ("b", "a")])
+    result = lingic.BootstrapResult(line, (arrow,) * 2 + (line,) * 3, "half")
+    assert result.consensus(0.8) == line and result.consensus(0.4) == arrow
+    assert str(result).splitlines()[1:] == ["   60%  a -- b", "   40%  a -> b"] and "half-samples" in str(
+        result
+    )
+
+
 def test_gin_clusters(rng):
     data, truth = latent_model(2000, noise="exponential", rng=rng)
     result = serial(data, lingic.gin)

@@ -103,6 +103,7 @@ def test_weights_and_pvalues_are_least_squares(rng):
     a, b = rng.uniform(size=(2, 400))
     (edge,) = direct_lingam({"a": 1000 * a + 5, "b": 0.7 * a + b}).edges
     fit = stats.linregress(1000 * a + 5, 0.7 * a + b)
+    assert edge.standardized_weight == approx(fit.rvalue)
     assert (edge.cause, edge.weight, np.log(edge.pvalue)) == (
         "a",
         approx(fit.slope),

@@ -104,6 +104,20 @@ def test_refusals_name_the_columns(method, rng):
             method(bad)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lingic.direct_lingam,
+        lingic.pairwise,
+        lambda table: lingic.test(table["a"], table["a"], {"b": table["b"]}),
+    ],
+)
+def test_series_in_a_dict_must_share_an_index(call, rng):
+    a, b = map(pd.Series, rng.laplace(size=(2, 50)))
+    with pytest.raises(ValueError, match="different pandas indexes"):
+        call({"a": a, "b": b.sort_values()})
+
+
 def test_more_columns_than_rows(rng):
     data = rng.laplace(size=(8, 12))
     for method in (lingic.direct_lingam, lingic.gin):

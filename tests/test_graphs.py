@@ -38,8 +38,19 @@ def test_exports():
         ["a", "b", 2],
         ["b", "c", -0.5],
     ]
-    assert CausalGraph.from_edges([], "ab").to_pandas().shape == (0, 5)
+    assert CausalGraph.from_edges([], "ab").to_pandas().shape == (0, 6)
     assert '"a" -> "b" [label="2"];' in CHAIN.to_dot()
+
+
+def test_a_table_of_edges_round_trips(rng):
+    data, _ = linear_model(CHAIN, 500, rng=rng)
+    for graph in (lingic.direct_lingam(data), lingic.pc(data)):
+        assert CausalGraph.from_edges(graph.to_pandas(), graph.nodes).edges == graph.edges
+
+
+def test_check_ignores_other_columns(rng):
+    table = dict(zip("abcd", linear_model(CHAIN, 200, rng=rng)[0].T, strict=True))
+    assert CHAIN.check({"id": ["x"] * 200, "gaps": [None] * 200} | table) == CHAIN.check(table)
 
 
 def test_names_stay_text_in_dot():

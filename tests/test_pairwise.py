@@ -97,3 +97,16 @@ def test_batches_treat_degenerate_conditioning_as_single_calls_do(name, function
     )
     assert determined == function(x, columns[3], z).pvalue == 1
     assert redundant == approx(function(x, y, z).pvalue, rel=1e-4)
+
+
+def test_pairs_are_listed_by_name(rng):
+    u, v, w = rng.uniform(size=(3, 300))
+    result = lingic.pairwise({"w": w, "sum": u + v, "gap": u - v})
+    assert result.to_pandas().iloc[0].tolist() == [
+        "sum",
+        "gap",
+        result.statistic[1, 2],
+        result.pvalue[1, 2],
+        300,
+    ]
+    assert str(result).splitlines()[1].endswith("sum, gap")

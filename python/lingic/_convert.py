@@ -27,9 +27,17 @@ def listed(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 
 
-def to_columns(value: Data, argument: str) -> Columns:
-    """Splits a column or a table into columns, copying only those of another type."""
+def to_columns(value: Data, argument: str, only: Sequence[Name] | None = None) -> Columns:
+    """Splits a column or a table into columns, copying only those of another type.
+
+    With `only`, a table's other columns are left out, whatever they hold.
+    """
     raw, names = _split(value, argument)
+    if only is not None and names is not None:
+        position = {name: index for index, name in enumerate(names)}
+        if absent := [name for name in only if name not in position]:
+            raise ValueError(f"{argument} has no column {listed(absent)}; it has {listed(names)}")
+        raw, names = [raw[position[name]] for name in only], only
     values, faults = [], []
     for column, name in zip(raw, names or [None] * len(raw), strict=True):
         try:
@@ -41,8 +49,25 @@ def to_columns(value: Data, argument: str) -> Columns:
     return Columns(values, names)
 
 
+def check_indexes(parts: Sequence[tuple[str, Data]]) -> None:
+    """Refuses pandas objects with different indexes, whether they are parts or are in a dict."""
+    indexes = [(name, value.index) for name, value in parts if hasattr(value, "iloc")]
+    for name, value in parts:
+        if isinstance(value, dict):
+            indexes += [
+                (f"{name}[{key!r}]", item.index) for key, item in value.items() if hasattr(item, "iloc")
+            ]
+    for name, index in indexes[1:]:
+        if not index.equals(indexes[0][1]):
+            raise ValueError(
+                f"{indexes[0][0]} and {name} have different pandas indexes, so the pairing of their rows is "
+                "ambiguous. Align them, or pass .to_numpy() to pair them by position"
+            )
+
+
 def _split(value: Data, argument: str) -> tuple[list[Any], Sequence[Name] | None]:
     if isinstance(value, Mapping):
+        check_indexes([(argument, dict(value))])
         return list(value.values()), list(value)
     if isinstance(getattr(value, "dtype", None), np.dtype):
         if value.dtype.names:
@@ -60,6 +85,12 @@ def _split(value: Data, argument: str) -> tuple[list[Any], Sequence[Name] | None
             return list(value.iter_columns()), value.columns
         if hasattr(value, "type"):
             return [value], None
+    if isinstance(value, str) or (
+        isinstance(value, list) and 0 < len(value) < 6 and all(isinstance(item, str) for item in value)
+    ):
+        raise TypeError(
+            f"{argument} must be real numbers, but it holds text. For names, pass data[{value!r}]"
+        )
     array = _to_array(value, argument)
     if array.ndim == 1:
         return [array], None

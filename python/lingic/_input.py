@@ -1,12 +1,12 @@
 """The checks on a test's arguments: shapes, pairing and missing values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
 
 from lingic import _core
-from lingic._convert import FLOAT64, Columns, listed, to_columns
+from lingic._convert import FLOAT64, Columns, check_indexes, listed, to_columns
 from lingic._options import check_choice
 from lingic._typing import Data, Floats, Mask
 
@@ -112,16 +112,6 @@ def check_rows(rows: int, which: str = "") -> int:
     if rows < MIN_ROWS:
         raise ValueError(f"at least {MIN_ROWS} rows{which} are needed; got {rows}")
     return rows
-
-
-def check_indexes(parts: Sequence[tuple[str, Data]]) -> None:
-    indexes = [(name, value.index) for name, value in parts if hasattr(value, "iloc")]
-    for name, index in indexes[1:]:
-        if not index.equals(indexes[0][1]):
-            raise ValueError(
-                f"{indexes[0][0]} and {name} have different pandas indexes, so the pairing of their rows is "
-                "ambiguous. Align them, or pass .to_numpy() to pair them by position"
-            )
 
 
 def complete_rows(arguments: dict[str, Columns], nan_policy: str) -> Mask:

@@ -3,16 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lingic._batch import Test, check_test, run_batch
 from lingic._convert import Columns, listed
+from lingic._graphs.text import stated
 from lingic._input import check_rows, complete_rows
 from lingic._table import Table, read_columns
 from lingic._typing import Data, Floats, Indices, Name, NanPolicy
 
+if TYPE_CHECKING:
+    import pandas
+
 BATCH_COLUMNS = 64
+MOST_PAIRS_SHOWN = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,9 +30,31 @@ class PairwiseResult:
     n: Indices
     columns: tuple[Name, ...]
 
+    def to_pandas(self) -> "pandas.DataFrame":
+        """One row per pair of different columns, with the smallest p-values first."""
+        import pandas
+
+        x, y = self._ranked()
+        names = {"x": [self.columns[i] for i in x], "y": [self.columns[i] for i in y]}
+        return pandas.DataFrame(
+            names | {key: getattr(self, key)[x, y] for key in ("statistic", "pvalue", "n")}
+        )
+
+    def _ranked(self) -> Indices:
+        pairs = np.array(np.triu_indices(len(self.columns), 1))
+        return pairs[:, self.pvalue[*pairs].argsort(kind="stable")]
+
     def __repr__(self) -> str:
-        pvalues = np.array2string(self.pvalue, formatter={"float_kind": "{:7.2g}".format}, max_line_width=120)
-        return f"PairwiseResult for {listed(self.columns)}, with p-values\n{pvalues}"
+        ranked = self._ranked().T
+        lines = [
+            f"  p {stated(self.pvalue[x, y]):11} {self.columns[x]}, {self.columns[y]}"
+            for x, y in ranked[:MOST_PAIRS_SHOWN]
+        ]
+        if len(ranked) > len(lines):
+            lines.append(f"  and {len(ranked) - len(lines)} more; see .pvalue or .to_pandas()")
+        return "\n".join(
+            [f"PairwiseResult for {len(self.columns)} columns, not adjusted for multiplicity", *lines]
+        )
 
 
 def pairwise(data: Data, *, test: Test = "lingic", nan_policy: NanPolicy = "raise") -> PairwiseResult:

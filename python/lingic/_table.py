@@ -1,7 +1,7 @@
 """A whole table of variables, checked and standardised."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -65,10 +65,16 @@ class Table:
         _core.standardize(self.columns, self.standardized)
 
 
-def read_columns(data: Data, nan_policy: str) -> tuple[tuple[Name, ...], list[Floats]]:
+def read_columns(
+    data: Data, nan_policy: str, only: Sequence[Name] | None = None
+) -> tuple[tuple[Name, ...], list[Floats]]:
     """The names and the columns, which may still hold NaN or infinity."""
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
-    columns = to_columns(data, "data")
+    if isinstance(data, list | tuple) and data and all(hasattr(item, "iloc") for item in data):
+        raise TypeError(
+            "data is a list of pandas objects, which may be rows or columns; join them with pandas.concat"
+        )
+    columns = to_columns(data, "data", only)
     if not columns.names:
         raise ValueError("data must be a table with one column per variable: a 2-D array or a data frame")
     if repeated := [name for name, count in Counter(columns.names).items() if count > 1]:
@@ -77,9 +83,9 @@ def read_columns(data: Data, nan_policy: str) -> tuple[tuple[Name, ...], list[Fl
     return tuple(columns.names), columns.values
 
 
-def read_table(data: Data, nan_policy: str) -> Table:
+def read_table(data: Data, nan_policy: str, only: Sequence[Name] | None = None) -> Table:
     """Rows with a missing value are an error, or are dropped whole."""
-    names, columns = read_columns(data, nan_policy)
+    names, columns = read_columns(data, nan_policy, only)
     try:
         return Table.of(names, columns)
     except _core.NonFinite:

@@ -40,7 +40,8 @@ def bootstrap(
         Takes the resampled table and returns a `CausalGraph`. Set its options with `functools.partial`.
     resample : {"auto", "bootstrap", "half"}
         "bootstrap" draws n rows with replacement, and "half" draws n / 2 without. Repeated rows
-        inflate every independence test, so "auto" is "half" for any method but `direct_lingam`.
+        inflate every independence test, so "auto" is "half" for any method but `direct_lingam` or a
+        `functools.partial` of it. It cannot see inside a function of your own.
     rng : int, numpy.random.Generator or None
         Seeds the resamples. The result does not depend on where they run.
     n_jobs : int, optional
@@ -64,7 +65,7 @@ def bootstrap(
         raise TypeError(f"method must be a function such as lingic.pc; got {method!r}")
     (count, seed), bars = resampling(n_resamples, rng), Progress(progress)
     replace = resample == "bootstrap" or (resample == "auto" and _unwrapped(method) is direct_lingam)
-    data, rows = _complete(data, nan_policy)
+    data, rows = _complete(data, getattr(method, "keywords", {}).get("nan_policy", nan_policy))
     if not replace and rows // 2 < MIN_ROWS:
         raise ValueError(f"half-samples need at least {2 * MIN_ROWS} rows; got {rows}")
     # The run on all the rows raises any error or warning once, and in the caller's process.
@@ -82,7 +83,7 @@ def bootstrap(
         ):
             graphs.append(graph)
             advance(1)
-    return BootstrapResult(whole, tuple(graphs))
+    return BootstrapResult(whole, tuple(graphs), "bootstrap" if replace else "half")
 
 
 def _unwrapped(method: Method) -> Method:

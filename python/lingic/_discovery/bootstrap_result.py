@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,13 +17,14 @@ from lingic._typing import Floats, Name
 
 @dataclass(frozen=True, repr=False)
 class BootstrapResult:
-    """The `graph` from all the rows, and the `graphs` from the resamples.
+    """The `graph` from all the rows, and the `graphs` from resamples of the kind `resample`.
 
     Every array is d x d in the order of `nodes`, and indexed [cause, effect].
     """
 
     graph: CausalGraph
     graphs: tuple[CausalGraph, ...]
+    resample: Literal["bootstrap", "half"] = "bootstrap"
 
     @cached_property
     def nodes(self) -> tuple[Name, ...]:
@@ -37,6 +38,10 @@ class BootstrapResult:
     def edge_probability(self) -> Floats:
         """The share of resamples with each edge. An undirected edge counts both ways."""
         return np.asarray(self._stack(lambda graph: graph._marks, np.bool_).mean(axis=0))
+
+    @cached_property
+    def _arrow_probability(self) -> Floats:
+        return np.asarray(self._stack(lambda graph: graph._marks & ~graph._marks.T, np.bool_).mean(axis=0))
 
     @cached_property
     def cluster_probability(self) -> Floats:
@@ -58,14 +63,16 @@ class BootstrapResult:
     def consensus(self, threshold: float = 0.5) -> CausalGraph:
         """The graph of the edges whose probability is at least `threshold`.
 
-        An edge that passes both ways is undirected, and a cycle loses its least probable edge. A weight
-        is the median over the resamples that have the edge. For GIN, columns that share a cluster this
-        often get one latent parent, and the latents are not ordered.
+        An edge is directed only if that many resamples direct it, and a cycle loses its least probable
+        edge. A weight is the median over the resamples that have the edge. For GIN, columns that share a
+        cluster this often get one latent parent, and the latents are not ordered.
         """
         threshold = check_number("threshold", threshold, 0, 1, closed=True)
         nodes, probability = self.nodes, self.edge_probability
         passes = (probability >= threshold) & (probability > 0)
-        arrows = drop_cycles(sorted(arrows_of(passes & ~passes.T), key=lambda arrow: -probability[arrow]))
+        directed = (self._arrow_probability >= threshold) & (self._arrow_probability > 0)
+        directed &= ~directed.T
+        arrows = drop_cycles(sorted(arrows_of(directed), key=lambda arrow: -probability[arrow]))
         weights: dict[tuple[Name, Name], list[float]] = {}
         for edge in (edge for graph in self.graphs for edge in graph.edges):
             if edge.weight is not None:
@@ -74,7 +81,9 @@ class BootstrapResult:
         edges = [
             Edge(*pair, weight=float(np.median(weights[pair])) if pair in weights else None) for pair in pairs
         ]
-        edges += [Edge(nodes[a], nodes[b], directed=False) for a, b in arrows_of(passes & passes.T)]
+        edges += [
+            Edge(nodes[a], nodes[b], directed=False) for a, b in arrows_of(passes & ~directed & ~directed.T)
+        ]
 
         linked = descendants((self.cluster_probability >= threshold) & (self.cluster_probability > 0))
         clusters = tuple(
@@ -121,11 +130,19 @@ class BootstrapResult:
         return Interval(*np.quantile(self._stack(matrix_of), [(1 - level) / 2, (1 + level) / 2], axis=0))
 
     def __repr__(self) -> str:
-        shares = np.triu(self.cluster_probability, 1) if self._has_clusters else self.edge_probability
-        ranked = sorted(arrows_of(shares >= 0.2), key=lambda arrow: -shares[arrow])[:MOST_EDGES_SHOWN]
-        link = " with " if self._has_clusters else " -> "
-        lines = [f"  {shares[a, b]:4.0%}  {self.nodes[a]}{link}{self.nodes[b]}" for a, b in ranked]
+        undirected = np.triu(self.edge_probability - self._arrow_probability)
+        links = {
+            "with": np.triu(self.cluster_probability, 1),
+            "->": self._arrow_probability,
+            "--": undirected,
+        }
+        frequent = [
+            (shares[a, b], a, link, b) for link, shares in links.items() for a, b in arrows_of(shares >= 0.2)
+        ]
+        lines = [
+            f"  {share:4.0%}  {self.nodes[a]} {link} {self.nodes[b]}"
+            for share, a, link, b in sorted(frequent, key=lambda row: -row[0])[:MOST_EDGES_SHOWN]
+        ]
+        kind = "half-samples" if self.resample == "half" else "bootstrap samples"
         what = "cluster mates" if self._has_clusters else "edges"
-        return "\n".join(
-            [f"BootstrapResult of {len(self.graphs)} resamples. The most frequent {what}:", *lines]
-        )
+        return "\n".join([f"BootstrapResult of {len(self.graphs)} {kind}. The most frequent {what}:", *lines])

@@ -107,7 +107,5 @@ def _fit(table: Table, node: int, parents: list[int]) -> tuple[list[Edge], Float
     stderrs = np.sqrt(inverse.diagonal() * (residual * residual).sum() / (table.rows - 1) / degrees)
     pvalues = 2 * stdtr(degrees, -np.abs(slopes) / stderrs) + SMALLEST
     weights = slopes * table.spreads[node] / table.spreads[parents]
-    fits = zip(parents, weights.tolist(), pvalues.tolist(), strict=True)
-    return [
-        Edge(table.names[parent], table.names[node], True, weight, pvalue) for parent, weight, pvalue in fits
-    ], residual
+    fits = zip(parents, weights.tolist(), pvalues.tolist(), slopes.tolist(), strict=True)
+    return [Edge(table.names[parent], table.names[node], True, *fit) for parent, *fit in fits], residual

@@ -48,7 +48,10 @@ def prepare(
         raise ValueError(f"a constant column cannot have the required edges {listed(stranded)}")
     varying = len(whole.names) - len(constants)
     if whole.rows <= varying and not wide:
-        raise ValueError(f"more rows than columns are needed; got {whole.rows} rows and {varying} columns")
+        raise ValueError(
+            f"more rows than columns are needed, with one row per observation; got {whole.rows} rows and "
+            f"{varying} columns"
+        )
     table = whole.select(_intrinsic_order(whole), in_place=True)
     if collinear := _collinear(table):
         raise ValueError(

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lingic._convert import listed
 from lingic._graphs import normality
 from lingic._graphs.graph import CausalGraph, Edge
 from lingic._graphs.text import doubtful_edges, gaussian_note, joined, stated
@@ -56,7 +55,7 @@ class GraphCheck:
         if self.dependent:
             lines.append(
                 f"The residuals of {joined(self.dependent)} depend on their parents: look for a hidden "
-                "common cause, a nonlinear effect or a reversed edge."
+                "common cause, a nonlinear effect, a reversed edge or repeated rows."
             )
         if self.ok:
             lines.append("The data do not contradict the model.")
@@ -67,13 +66,10 @@ def check(graph: CausalGraph, data: Data, alpha: float, nan_policy: str) -> Grap
     alpha = check_number("alpha", alpha, 0, 1)
     if graph.latents or not all(edge.directed for edge in graph.edges):
         raise ValueError("check needs directed edges among observed nodes, as direct_lingam gives")
-    table = read_table(data, nan_policy)
-    if absent := [node for node in graph.nodes if node not in table.names]:
-        raise ValueError(f"data has no column {listed(absent)}; it has {listed(table.names)}")
-    rows = np.array([table.names.index(node) for node in graph.nodes])
+    table = read_table(data, nan_policy, graph.nodes)
     residual_pvalues, gaussian_pvalues = {}, {}
-    for node, row, is_parent in zip(graph.nodes, rows, graph._marks.T, strict=True):
-        y, x = table.standardized[row], table.standardized[rows[is_parent]].T
+    for row, (node, is_parent) in enumerate(zip(graph.nodes, graph._marks.T, strict=True)):
+        y, x = table.standardized[row], table.standardized[is_parent].T
         residual = y - x @ np.linalg.lstsq(x, y, rcond=None)[0]
         if table.spreads[row] > 0:
             gaussian_pvalues[node] = normality.gaussian_pvalue(residual)

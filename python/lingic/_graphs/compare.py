@@ -55,7 +55,7 @@ def compare(estimated: CausalGraph, truth: CausalGraph, *, cpdag: bool = False) 
     if not isinstance(estimated, CausalGraph) or not isinstance(truth, CausalGraph):
         raise TypeError(
             "compare takes two CausalGraphs, since libraries disagree on which way a matrix points. "
-            "CausalGraph.from_adjacency builds one from a matrix indexed [cause, effect]"
+            "Build one with CausalGraph.from_edges, or from_adjacency for a matrix indexed [cause, effect]"
         )
     if unshared := set(estimated.nodes) ^ set(truth.nodes):
         raise ValueError(

@@ -22,13 +22,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Edge:
-    """An edge. `weight` is in the data's units, and `pvalue` ignores that the edge was selected."""
+    """An edge.
+
+    `weight` is in the data's units, and `standardized_weight` in standard deviations of both ends.
+    `pvalue` ignores that the edge was selected.
+    """
 
     cause: Name
     effect: Name
     directed: bool = True
     weight: float | None = None
     pvalue: float | None = None
+    standardized_weight: float | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,9 +84,10 @@ class CausalGraph:
     ) -> "CausalGraph":
         """From `Edge` objects, ``(cause, effect)`` pairs or ``(cause, effect, weight)`` triples.
 
+        A table with the columns "cause" and "effect", such as that of `to_pandas`, works too.
         A pair listed in both orders is one undirected edge. `nodes` defaults to those in the edges.
         """
-        given = [edge if isinstance(edge, Edge) else _parse_edge(edge) for edge in edges]
+        given = [edge if isinstance(edge, Edge) else _parse_edge(edge) for edge in _rows(edges)]
         ends = dict.fromkeys(end for edge in given for end in (edge.cause, edge.effect))
         names = tuple(ends if nodes is None else nodes)
         position = {name: index for index, name in enumerate(names)}
@@ -183,7 +189,7 @@ class CausalGraph:
         for edge in self.edges:
             attributes = {
                 key: value
-                for key in ("directed", "weight", "pvalue")
+                for key in ("directed", "weight", "pvalue", "standardized_weight")
                 if (value := getattr(edge, key)) is not None
             }
             graph.add_edge(edge.cause, edge.effect, **attributes)
@@ -196,7 +202,9 @@ class CausalGraph:
         import pandas
 
         frame = pandas.DataFrame(map(vars, self.edges), columns=list(Edge.__annotations__))
-        return frame.astype({"directed": bool, "weight": float, "pvalue": float})
+        return frame.astype(
+            {"directed": bool, "weight": float, "pvalue": float, "standardized_weight": float}
+        )
 
     def to_dot(self) -> str:
         """Graphviz source."""
@@ -223,6 +231,23 @@ class CausalGraph:
 def latent_names(taken: Collection[Name]) -> Iterator[str]:
     """Yields "L1", "L2" and so on, but no column's name."""
     return (name for number in count(1) if (name := f"L{number}") not in taken)
+
+
+def _rows(edges: Data) -> Iterable[Any]:
+    if not hasattr(edges, "columns"):
+        return list(edges)
+    import narwhals
+
+    frame = narwhals.from_native(edges, eager_only=True)
+    if not {"cause", "effect"} <= set(frame.columns):
+        raise ValueError(
+            f"a table of edges needs the columns 'cause' and 'effect'; got {listed(frame.columns)}"
+        )
+    # Only a missing number differs from itself.
+    return [
+        Edge(**{key: value for key, value in row.items() if key in Edge.__annotations__ and value == value})
+        for row in frame.iter_rows(named=True)
+    ]
 
 
 def _parse_edge(edge: Sequence[Any]) -> Edge:

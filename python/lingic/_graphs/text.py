@@ -36,7 +36,9 @@ def describe(graph: "CausalGraph") -> str:
         lines.append(f"  and {len(graph.edges) - len(shown)} more; see .edges or .to_pandas()")
     notes = {
         "Causal order": joined(graph.order or ()),
-        "Clusters, causes first": joined(f"({joined(cluster)})" for cluster in graph.clusters),
+        "Clusters" + ", causes first" * any(edge.effect in graph.latents for edge in graph.edges): joined(
+            f"({joined(cluster)})" for cluster in graph.clusters
+        ),
         "In no cluster": joined(graph.unclustered),
         "Conflicting directions": joined(f"{a} -- {b}" for a, b in graph.conflicts),
     }

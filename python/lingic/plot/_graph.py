@@ -51,10 +51,10 @@ CONFLICT, DOUBTFUL = Stroke("#d98200", "--", 1.6), Stroke(dashes=":")
 def graph(graph: CausalGraph, *, ax: Axes | None = None, weights: bool | None = None) -> Axes:
     """Draw a causal graph in layers, with causes above their effects.
 
-    A positive weight is blue and a negative one red, and the line's width grows with its size in the
-    data's units. An undirected edge has no arrowhead, a conflict is dashed orange, and a direction
-    that rests on near-Gaussian residuals is dotted. Latents are round and dashed. Nodes without edges
-    are at the bottom. The limit is 500 nodes and 1,500 edges.
+    A positive weight is blue and a negative one red, and the line's width grows with its size,
+    standardised if that is known. An undirected edge has no arrowhead, a conflict is dashed orange,
+    and a direction that rests on near-Gaussian residuals is dotted. Latents are round and dashed. Nodes
+    without edges are at the bottom. The limit is 500 nodes and 1,500 edges.
 
     Parameters
     ----------
@@ -145,19 +145,21 @@ def _signed(weight: float) -> str:
 
 def _strokes(graph: CausalGraph, printed: bool) -> tuple[list[Stroke], dict[str, Stroke]]:
     """Each edge's stroke, and the key to those that do not explain themselves."""
-    weights = [edge.weight for edge in graph.edges if edge.weight is not None]
+    unit_free = all(edge.standardized_weight is not None for edge in graph.edges)
+    sizes = [edge.standardized_weight if unit_free else edge.weight for edge in graph.edges]
+    weights = [size for size in sizes if size is not None]
     largest = max(map(abs, weights), default=0) or 1
 
     def weighted(weight: float) -> Stroke:
         return Stroke(RED if weight < 0 else BLUE, width=0.6 + 1.9 * abs(weight) / largest)
 
     extremes = [min(weights), min(weights, key=abs), max(weights)] if weights and not printed else []
-    key = {f"weight {_signed(weight)}": weighted(weight) for weight in extremes}
+    key = {f"weight {_signed(weight)}{' sd' * unit_free}": weighted(weight) for weight in extremes}
     conflicts = set(map(frozenset, graph.conflicts))
     doubtful = set(doubtful_edges(graph.edges, graph.near_gaussian))
     strokes = []
-    for edge in graph.edges:
-        stroke = Stroke() if edge.weight is None else weighted(edge.weight)
+    for edge, size in zip(graph.edges, sizes, strict=True):
+        stroke = Stroke() if size is None else weighted(size)
         if frozenset((edge.cause, edge.effect)) in conflicts:
             stroke = key["conflicting directions"] = CONFLICT
         elif edge in doubtful:
