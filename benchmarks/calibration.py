@@ -96,6 +96,32 @@ def others(report: Report) -> None:
             report.row(noise=noise, n=n, **dict(zip(names, map(rate, zip(*found, strict=True)), strict=True)))
 
 
+def sparse(report: Report) -> None:
+    """Independent spiky or heavy-tailed columns, at the levels 0.05 / 0.001. `given` is 3 normal ones."""
+    rng = report.rng
+    kinds = {
+        "2% ones": lambda n: rng.random(n) < 0.02,
+        "5% nonzero": lambda n: (rng.random(n) < 0.05) * rng.exponential(size=n),
+        "lognormal": lambda n: rng.lognormal(size=n),
+        "Cauchy": rng.standard_cauchy,
+    }
+    tests = {
+        "test": lambda x, y, z: lingic.test(x, y),
+        "fisher_z": lambda x, y, z: lingic.fisher_z(x, y),
+        "combined_test": lambda x, y, z: lingic.combined_test(x, y),
+        "test, given": lingic.test,
+        "hsic, given": lingic.hsic,
+        "scit, given": lambda *data: lingic.scit(*data, rng=rng),
+        "residual_test on two groups": lambda x, y, z: lingic.residual_test(z[:, 0] > 0, y),
+    }
+    for kind, draw in kinds.items():
+        for n in [50, 1000]:
+            samples = ((draw(n), draw(n), rng.normal(size=(n, 3))) for _ in range(report.draws(5000)))
+            pvalues = np.array([[test(*data).pvalue for test in tests.values()] for data in samples]).T
+            rates = (f"{rate(found):.3f} / {rate(found, 0.001):.4f}" for found in pvalues)
+            report.row(data=kind, n=n, **dict(zip(tests, rates, strict=True)))
+
+
 def residual_power(report: Report) -> None:
     """Power at level 0.05 on the LiNGIC paper's dependent mixtures, with y regressed on x."""
     powers = []
@@ -145,4 +171,4 @@ def coverage(report: Report) -> None:
 
 
 if __name__ == "__main__":
-    main(plain, given, residuals, others, residual_power, coverage)
+    main(plain, given, residuals, others, sparse, residual_power, coverage)

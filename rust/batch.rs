@@ -4,7 +4,7 @@ use crate::column::Column;
 use crate::criterion::{Criterion, default_bandwidth};
 use crate::error::Result;
 use crate::kernel_test::{self, Null, Outcome};
-use crate::regression::negligible;
+use crate::regression::{negligible, partial_correlation};
 use crate::variable::Variable;
 use crate::{parallel, scit};
 use ndarray::{ArrayView1, ArrayView2};
@@ -24,7 +24,7 @@ pub fn kernel_tests(columns: &[Column], queries: Queries, criterion: Criterion) 
     parallel::map(queries.nrows(), 8000 + 3 * rows * queries.ncols(), |index| {
         let query = queries.row(index);
         match query.len() {
-            2 => kernel_test::test_variables(&variables[query[0]], &variables[query[1]], 0, settings),
+            2 => kernel_test::test_variables(&variables[query[0]], &variables[query[1]], settings),
             _ => kernel_test::test(
                 &[columns[query[0]]],
                 &[columns[query[1]]],
@@ -42,7 +42,15 @@ pub fn scit_tests(columns: &[Column], queries: Queries, settings: scit::Settings
     })
 }
 
-/// Per query, the partial correlation (0 where x or y is determined) and the conditioning set's rank.
+/// `partial_correlation` per query.
+pub fn correlation_tests(columns: &[Column], queries: Queries) -> Result<Vec<[f64; 3]>> {
+    parallel::map(queries.nrows(), 500 + columns[0].rows() * queries.ncols(), |index| {
+        let query = queries.row(index);
+        partial_correlation(&columns[query[0]], &columns[query[1]], &given(columns, query))
+    })
+}
+
+/// From the correlation matrix alone: per query, the partial correlation (0 where x or y is determined) and the conditioning set's rank.
 pub fn partial_correlations(
     correlations: ArrayView2<f64>,
     roundings: ArrayView1<f64>,

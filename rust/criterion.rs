@@ -39,6 +39,8 @@ pub enum Role {
     Regressor,
     /// `F(r) - r mean(F'(r))`
     Residual,
+    /// `F(x)` less its least-squares fit on the conditioning columns, for HSIC.
+    Conditioned,
 }
 
 /// The shares `mean_y`, `square_y`, `mean_x` and `square_x`. HSIC has only the first.

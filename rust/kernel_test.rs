@@ -75,17 +75,15 @@ impl Outcome {
 
 /// Tests the residuals of `x` and `y` on `given`.
 pub fn test(x: &[Column], y: &[Column], given: &[Column], settings: Settings) -> Result<Outcome> {
-    with_residuals(x, y, given, |x, y, rank| test_residuals(x, y, rank, settings))
+    with_residuals(x, y, given, |x, y, given| {
+        let bandwidth = settings.bandwidth.unwrap_or(default_bandwidth(x[0].rows(), !given.is_empty()));
+        let [mut x, mut y] = [x, y].map(|columns| Variable::new(columns.to_vec(), bandwidth));
+        (x.given, y.given) = (given, given);
+        test_variables(&x, &y, settings)
+    })
 }
 
-pub fn test_residuals(x: &[Column], y: &[Column], rank: usize, settings: Settings) -> Result<Outcome> {
-    let bandwidth = settings.bandwidth.unwrap_or(default_bandwidth(x[0].rows(), rank > 0));
-    let [x, y] = [x, y].map(|columns| Variable::new(columns.to_vec(), bandwidth));
-    test_variables(&x, &y, rank, settings)
-}
-
-/// Tests variables from which `rank` columns have been regressed out.
-pub fn test_variables(x: &Variable, y: &Variable, rank: usize, settings: Settings) -> Result<Outcome> {
+pub fn test_variables(x: &Variable, y: &Variable, settings: Settings) -> Result<Outcome> {
     if x.columns.is_empty() || y.columns.is_empty() {
         return Ok(Outcome::constant());
     }
@@ -95,18 +93,36 @@ pub fn test_variables(x: &Variable, y: &Variable, rank: usize, settings: Setting
         if matches!(null, Null::Moments) { plain.observed_for_moments()? } else { plain.observed()? };
     let mut outcome = Outcome { parts, ..Outcome::default() };
     outcome.residual_pair = !matches!(null, Null::Asymptotic) && uncorrelated(&plain)?;
-    let factor = freedom_factor(x.rows(), rank);
-    if outcome.residual_pair {
-        // The data do not say which side is the residual, so both readings must reject.
-        let [regressor, residual] = criterion.regression_roles();
-        for roles in [[regressor, residual], [residual, regressor]] {
-            let corrected = Statistic::new(x, y, criterion, roles)?;
-            outcome.judge(&corrected, factor * corrected.observed()?.iter().sum::<f64>(), null)?;
-        }
-    } else {
-        outcome.judge(&plain, factor * outcome.parts.iter().sum::<f64>(), null)?;
+    let factor = freedom_factor(x.rows(), x.given.len());
+    let readings = readings(&plain, outcome.residual_pair)?;
+    if readings.is_empty() {
+        outcome.judge(&plain, factor * parts.iter().sum::<f64>(), null)?;
+    }
+    for roles in readings {
+        let corrected = Statistic::new(x, y, criterion, roles)?;
+        outcome.judge(&corrected, factor * corrected.observed()?.iter().sum::<f64>(), null)?;
     }
     Ok(outcome)
+}
+
+/// The roles under which a fitted slope cannot disturb the null. The pair must be rejected under each.
+fn readings(plain: &Statistic, residual_pair: bool) -> Result<Vec<[Role; 2]>> {
+    let Statistic { x, y, criterion, .. } = *plain;
+    if residual_pair {
+        // The data do not say which side is the residual.
+        let reading = |regressor: &Variable| {
+            // LiNGIC has a second term, but the others would be left with nothing to test.
+            let vanishes = criterion != Criterion::Lingic && regressor.is_saturated()?;
+            Ok(if vanishes { [Role::Plain, Role::Residual] } else { criterion.regression_roles() })
+        };
+        let [regressor, residual] = reading(y)?;
+        return Ok(vec![reading(x)?, [residual, regressor]]);
+    }
+    // The error of the fitted slopes moves both residuals together. That is small beside a polynomial
+    // feature, but not beside a Gaussian one that hardly varies.
+    let conditioned =
+        criterion == Criterion::Hsic && !x.given.is_empty() && (x.is_peaked()? || y.is_peaked()?);
+    Ok(Vec::from_iter(conditioned.then_some([Role::Conditioned; 2])))
 }
 
 fn uncorrelated(statistic: &Statistic) -> Result<bool> {
@@ -124,15 +140,22 @@ fn uncorrelated(statistic: &Statistic) -> Result<bool> {
 
 /// Tests whether `y`'s least-squares residual on `x` is independent of `x`.
 pub fn residual_test(x: &[Column], y: &Column, bandwidth: Option<f64>) -> Result<Outcome> {
-    let bandwidth = bandwidth.unwrap_or(default_bandwidth(y.rows(), false));
     let residual = Basis::new(x)?.residual(y)?;
-    let y = Variable::new(vec![Column::new(&residual)?], bandwidth);
-    let x = Variable::new(x.to_vec(), bandwidth);
-    if x.columns.is_empty() || y.columns.is_empty() {
-        return Ok(Outcome::constant());
-    }
-    let statistic = Statistic::new(&x, &y, Criterion::Lingic, Criterion::Lingic.regression_roles())?;
-    let mut outcome = Outcome { parts: statistic.observed()?, ..Outcome::default() };
-    outcome.judge(&statistic, outcome.parts.iter().sum(), Null::Moments)?;
-    Ok(outcome)
+    let residual = Column::new(&residual)?;
+    let run = |bandwidth: f64| {
+        let [x, y] = [x.to_vec(), vec![residual]].map(|columns| Variable::new(columns, bandwidth));
+        if x.columns.is_empty() || y.columns.is_empty() {
+            return Ok((Outcome::constant(), false));
+        }
+        let statistic = Statistic::new(&x, &y, Criterion::Lingic, Criterion::Lingic.regression_roles())?;
+        let mut outcome = Outcome { parts: statistic.observed()?, ..Outcome::default() };
+        // The fit takes degrees of freedom from the residual that its permutations get back.
+        let factor = 1.0 - x.columns.len() as f64 / (x.rows() - 1) as f64;
+        outcome.judge(&statistic, factor.max(0.0) * outcome.parts.iter().sum::<f64>(), Null::Moments)?;
+        Ok((outcome, x.is_saturated()?))
+    };
+    let usual = default_bandwidth(y.rows(), false);
+    let (outcome, grouped) = run(bandwidth.unwrap_or(usual))?;
+    // Each group's residuals are shifted by its own error, which a narrow kernel takes for dependence.
+    Ok(if grouped && bandwidth.is_none() { run(2.5 * usual)?.0 } else { outcome })
 }

@@ -3,7 +3,8 @@
 use crate::column::{BATCH, Column, batches};
 use crate::error::Result;
 use crate::parallel;
-use crate::simd::{add_scaled, dot, vectorized};
+use crate::simd::{add_scaled, dot, load, splat, vectorized};
+use fearless_simd::prelude::*;
 
 /// A standardised column's residual is zero below this size, given its rounding error.
 pub fn negligible(rounding: f64) -> f64 {
@@ -32,10 +33,6 @@ impl Basis {
             }
         }
         Ok(basis)
-    }
-
-    pub fn rank(&self) -> usize {
-        self.directions.len()
     }
 
     /// The standardised column's residual; exactly zero if the basis determines the column.
@@ -74,18 +71,37 @@ impl Basis {
 
 /// Pearson's correlation, or 0 if a column is constant.
 pub fn correlation(x: &Column, y: &Column) -> Result<f64> {
-    let sums = parallel::map_rows(x.rows(), 1, |rows| {
-        let (mut xs, mut ys) = ([0.0; BATCH], [0.0; BATCH]);
-        let product = |batch: std::ops::Range<usize>| {
-            vectorized!(|_| {
+    Ok(correlation_and_kurtoses(x, y)?.0)
+}
+
+fn correlation_and_kurtoses(x: &Column, y: &Column) -> Result<(f64, [f64; 2])> {
+    let shares = parallel::map_rows(x.rows(), 1, |rows| {
+        vectorized!(|simd| {
+            let [mut products, mut x_fourths, mut y_fourths] = [splat(simd, 0.0); 3];
+            for batch in batches(rows) {
+                let (mut xs, mut ys) = ([0.0; BATCH], [0.0; BATCH]);
                 x.read(batch.clone(), &mut xs);
                 y.read(batch.clone(), &mut ys);
-            });
-            dot(&xs[..batch.len()], &ys[..batch.len()])
-        };
-        batches(rows).map(product).sum::<f64>()
+                for (x, y) in xs.as_chunks().0.iter().zip(ys.as_chunks().0) {
+                    let (x, y) = (load(simd, x), load(simd, y));
+                    products = x.mul_add(y, products);
+                    (x_fourths, y_fourths) =
+                        ((x * x).mul_add(x * x, x_fourths), (y * y).mul_add(y * y, y_fourths));
+                }
+            }
+            [products.reduce_sum(), x_fourths.reduce_sum(), y_fourths.reduce_sum()]
+        })
     })?;
-    Ok((sums.iter().sum::<f64>() / (x.rows() - 1) as f64).clamp(-1.0, 1.0))
+    let mean = |k: usize| shares.iter().map(|sums| sums[k]).sum::<f64>() / (x.rows() - 1) as f64;
+    Ok((mean(0).clamp(-1.0, 1.0), [mean(1) - 3.0, mean(2) - 3.0]))
+}
+
+/// The partial correlation, the rank of `given`, and the product of the residuals' excess kurtoses.
+pub fn partial_correlation(x: &Column, y: &Column, given: &[Column]) -> Result<[f64; 3]> {
+    with_residuals(&[*x], &[*y], given, |x, y, given| {
+        let (correlation, kurtoses) = correlation_and_kurtoses(&x[0], &y[0])?;
+        Ok([correlation, given.len() as f64, kurtoses[0].max(0.0) * kurtoses[1].max(0.0)])
+    })
 }
 
 /// Whether least squares forced this correlation, even if the residual was then stored in single
@@ -94,23 +110,21 @@ pub fn is_uncorrelated(correlation: f64, rows: usize) -> bool {
     correlation.abs() * (rows as f64).sqrt() < 1e-5
 }
 
-/// Calls `test` with the residuals of `x` and `y` on `given`, and the rank of `given`.
+/// Calls `test` with the residuals of `x` and `y` on `given`, and the `Basis` directions of `given`.
 pub fn with_residuals<T>(
     x: &[Column],
     y: &[Column],
     given: &[Column],
-    test: impl FnOnce(&[Column], &[Column], usize) -> Result<T>,
+    test: impl FnOnce(&[Column], &[Column], &[Vec<f64>]) -> Result<T>,
 ) -> Result<T> {
     let basis = Basis::new(given)?;
-    let rank = basis.rank();
-    if rank == 0 {
-        return test(x, y, 0);
+    if basis.directions.is_empty() {
+        return test(x, y, &[]);
     }
     let residuals =
         |columns: &[Column]| columns.iter().map(|column| basis.residual(column)).collect::<Result<Vec<_>>>();
     let (x, y) = (residuals(x)?, residuals(y)?);
-    drop(basis);
-    test(&Column::all(&x)?, &Column::all(&y)?, rank)
+    test(&Column::all(&x)?, &Column::all(&y)?, &basis.directions)
 }
 
 /// Residuals on `rank` columns have only `n - 1 - rank` degrees of freedom, but permutations assume

@@ -21,12 +21,12 @@ pub struct Settings {
 /// Equation 18 and its p-value.
 pub fn scit(x: &Column, y: &Column, given: &[Column], settings: Settings) -> Result<(f64, f64)> {
     let units = [x.spread(), y.spread()];
-    with_residuals(&[*x], &[*y], given, |x, y, rank| {
+    with_residuals(&[*x], &[*y], given, |x, y, given| {
         if x[0].is_constant() || y[0].is_constant() {
             return Ok((0.0, 1.0));
         }
         let mut pair = [(&x[0], units[0]), (&y[0], units[1])].map(|(residual, unit)| {
-            let scale = if rank > 0 { unit * residual.spread() } else { unit };
+            let scale = if given.is_empty() { unit } else { unit * residual.spread() };
             (residual.standardized(), if settings.standardize { 1.0 } else { scale })
         });
         // The data decide which side is shuffled, so swapping the arguments changes nothing.
@@ -35,13 +35,17 @@ pub fn scit(x: &Column, y: &Column, given: &[Column], settings: Settings) -> Res
         }
         let [a, b] =
             pair.map(|(values, scale)| values.into_iter().map(|value| value * scale).collect::<Vec<_>>());
-        let shrink = freedom_factor(a.len(), rank).sqrt();
-        if settings.two_sided && is_uncorrelated(correlation(&x[0], &y[0])?, a.len()) {
-            // Either side may be the other's residual, so both readings must reject.
-            let (statistic, pvalue) = permutation_test(&a, &b, true, shrink, settings)?;
-            return Ok((statistic, pvalue.max(permutation_test(&b, &a, true, shrink, settings)?.1)));
+        if !settings.two_sided {
+            return permutation_test(&a, &b, &[], freedom_factor(a.len(), given.len()).sqrt(), settings);
         }
-        permutation_test(&a, &b, false, shrink, settings)
+        let given: Vec<&[f64]> = given.iter().map(Vec::as_slice).collect();
+        if !is_uncorrelated(correlation(&x[0], &y[0])?, a.len()) {
+            return permutation_test(&a, &b, &given, 1.0, settings);
+        }
+        // Either side may be the other's residual, so both readings must reject.
+        let reading = |a: &[f64], b| permutation_test(a, b, &[&given[..], &[a]].concat(), 1.0, settings);
+        let (statistic, pvalue) = reading(&a, &b)?;
+        Ok((statistic, pvalue.max(reading(&b, &a)?.1)))
     })
 }
 
@@ -56,25 +60,29 @@ fn compare_shapes(a: &[f64], b: &[f64]) -> Ordering {
     difference.map_or(Ordering::Equal, |difference| difference.total_cmp(&0.0))
 }
 
-/// With `refit`, each shuffle is made as uncorrelated with `fixed` as the observed residual is.
+/// Each shuffle is regressed on the orthogonal columns `refit`, as the observed residual was
+/// (Freedman and Lane, 1983).
 fn permutation_test(
     fixed: &[f64],
     moving: &[f64],
-    refit: bool,
+    refit: &[&[f64]],
     shrink: f64,
     settings: Settings,
 ) -> Result<(f64, f64)> {
     let Settings { gamma, two_sided, resamples, .. } = settings;
-    let nanos = 4 * fixed.len();
+    let nanos = (4 + refit.len() / 4) * fixed.len();
     refuse_past_limit(resamples, fixed.len(), nanos)?;
+    let (size, norms) = (dot(moving, moving), Vec::from_iter(refit.iter().map(|column| dot(column, column))));
     // Entry 0 is the observed pairing.
     let similarities = parallel::map(resamples.count + 1, nanos, |index| {
         let mut values = moving.to_vec();
         if index > 0 {
             resamples.shuffle(index, &mut values);
-            if refit {
-                let (size, slope) = (dot(&values, &values), dot(&values, fixed) / dot(fixed, fixed));
-                add_scaled(&mut values, -slope, fixed);
+            for (column, norm) in refit.iter().zip(&norms) {
+                let slope = dot(&values, column) / norm;
+                add_scaled(&mut values, -slope, column);
+            }
+            if !refit.is_empty() {
                 let stretch = (size / dot(&values, &values)).sqrt().min(1e6);
                 values.iter_mut().for_each(|value| *value *= stretch);
             }

@@ -38,7 +38,9 @@ impl<'a> Statistic<'a> {
                 if cells > MAX_JOINT_CELLS && n > MAX_POINTS {
                     return Err(x.too_narrow());
                 }
-                Some(15 * n + 60 * cells).filter(|&nanos| nanos < quadratic_nanos)
+                // Where the rows allow the quadratic route, it is also the way to save memory.
+                let is_small = cells <= MAX_JOINT_CELLS / 16 || n > MAX_POINTS;
+                Some(15 * n + 60 * cells).filter(|&nanos| nanos < quadratic_nanos && is_small)
             }
             _ => Some(3000 + 4 * n),
         };
@@ -97,8 +99,15 @@ impl<'a> Statistic<'a> {
         if self.criterion == Criterion::Hsic {
             let first = usize::from(self.roles[0] == Role::Plain && self.roles[1] != Role::Plain);
             let side = |side: usize| Ok((&columns[side], variables[side].marginal()?));
-            let slope = variables[first].slope(self.roles[first])?;
-            return Ok([hsic(side(first)?, side(1 - first)?, self.x.bandwidth, slope)?, 0.0, 0.0, 0.0]);
+            let (own, bandwidth) = (variables[first], self.x.bandwidth);
+            let mut fits =
+                Vec::from_iter(own.slope(self.roles[first])?.map(|slope| (columns[first], slope.to_vec())));
+            if self.roles[first] == Role::Conditioned {
+                for direction in Column::all(own.given)? {
+                    fits.push((direction, lingic::regression_slope(&columns[first], bandwidth, &direction)?));
+                }
+            }
+            return Ok([hsic(side(first)?, side(1 - first)?, bandwidth, &fits)?, 0.0, 0.0, 0.0]);
         }
         let direction = |side: usize| {
             let histogram: Histogram<2> =

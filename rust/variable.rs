@@ -1,7 +1,7 @@
 //! One side of a kernel test, with the work that does not depend on the other side done once.
 
 use crate::column::Column;
-use crate::criterion::Role;
+use crate::criterion::{K, Role};
 use crate::error::{Error, Result};
 use crate::linear::histogram::Histogram;
 use crate::linear::hsic::Marginal;
@@ -21,12 +21,14 @@ pub struct Variable<'a> {
     /// None of them is constant.
     pub columns: Vec<Column<'a>>,
     pub bandwidth: f64,
+    /// The directions that were regressed out of the columns.
+    pub given: &'a [Vec<f64>],
     stand_ins: OnceLock<Points>,
     marginal: OnceLock<Marginal>,
     // One per role.
-    slopes: [OnceLock<Option<Vec<f64>>>; 3],
-    grams: [OnceLock<Gram>; 3],
-    invariants: [OnceLock<Invariants>; 3],
+    slopes: [OnceLock<Option<Vec<f64>>>; 4],
+    grams: [OnceLock<Gram>; 4],
+    invariants: [OnceLock<Invariants>; 4],
 }
 
 fn cached<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -43,6 +45,7 @@ impl<'a> Variable<'a> {
         Self {
             bandwidth: bandwidth * (columns.len() as f64).sqrt(),
             columns,
+            given: &[],
             stand_ins: OnceLock::new(),
             marginal: OnceLock::new(),
             slopes: Default::default(),
@@ -101,6 +104,7 @@ impl<'a> Variable<'a> {
     fn gram_of(&self, points: &Points, role: Role) -> Result<Gram> {
         let directions = match (role, &points.coordinates[..]) {
             (Role::Plain, _) => Vec::new(),
+            (Role::Conditioned, _) => self.given.to_vec(),
             (Role::Residual, coordinates) => coordinates.to_vec(),
             (Role::Regressor, [values]) => {
                 let scale = (self.rows() as f64 / (self.rows() - 1) as f64).sqrt();
@@ -116,6 +120,10 @@ impl<'a> Variable<'a> {
             let Some(column) = self.single().filter(|_| self.rows() > FEW_ROWS) else {
                 return Invariants::new(self.gram(role)?, TRIANGLE_ROWS);
             };
+            if role == Role::Conditioned {
+                // Stand-ins have no conditioning values. The plain null is a little wider, which is safe.
+                return self.invariants(Role::Plain).cloned();
+            }
             let points = cached(&self.stand_ins, || {
                 Ok(stand_ins(&Histogram::<0>::new(column, self.bandwidth.min(WIDEST_STAND_INS), |_, _| ())?))
             })?;
@@ -124,6 +132,17 @@ impl<'a> Variable<'a> {
             }
             Invariants::new(&self.gram_of(points, role)?, TRIANGLE_STAND_INS)
         })
+    }
+
+    /// Whether a linear fit leaves nothing of the Gaussian features, as with two values or one-hot columns.
+    pub fn is_saturated(&self) -> Result<bool> {
+        Ok(self.invariants(Role::Regressor)?.trace[K] < 0.01 * self.rows() as f64)
+    }
+
+    /// Whether the Gaussian features vary much less than on normal data, as with a spike or heavy tails.
+    pub fn is_peaked(&self) -> Result<bool> {
+        let normal = 1.0 - (1.0 + 2.0 / self.bandwidth.powi(2)).powf(-0.5 * self.columns.len() as f64);
+        Ok(self.invariants(Role::Plain)?.trace[K] < 0.85 * normal * self.rows() as f64)
     }
 
     /// Keeps invariants that came from a statistic's pass over the Gram matrices.

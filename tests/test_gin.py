@@ -32,6 +32,12 @@ def test_reversed_blocks_of_two_indicators(rng):
         assert gin(frame[[column for block in blocks for column in block]]).clusters == truth.clusters
 
 
+def test_one_large_cluster_of_three_latents(rng):
+    data = sources(2000, 3, rng=rng) @ rng.uniform(-2, 2, (3, 30)) + sources(2000, 30, rng=rng) / 2
+    graph = gin(data)
+    assert len(graph.latents) == 3 and len(graph.clusters[0]) >= 25
+
+
 def test_independent_columns_are_unclustered(rng):
     graph = gin(sources(500, 6, rng=rng))
     assert graph.unclustered == tuple(range(6)) and not graph.latents

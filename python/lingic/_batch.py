@@ -9,7 +9,7 @@ import numpy as np
 
 from lingic import _core, _scit
 from lingic._options import MAX_RESAMPLES, check_choice, resampling
-from lingic._pvalues import combine, fisher, gamma_tail
+from lingic._pvalues import combine, fisher, gamma_tail, guarded_fisher
 from lingic._table import Table
 from lingic._typing import Floats, Indices
 
@@ -37,11 +37,11 @@ def run_batch(
         return statistics, pvalues
     indices = queries.view(np.uintp)
     if test == "fisher_z":
-        correlations, ranks = _core.partial_correlations(table.correlations, table.roundings, indices).T
+        correlations, ranks = partial_correlations(table, queries)
         return fisher(correlations, table.rows, ranks)
     if test == "combined":
         statistics, pvalues = run_batch(table, "lingic", queries)
-        return statistics, combine(run_batch(table, "fisher_z", queries)[1], pvalues)
+        return statistics, combine(guarded_pvalues(table, queries), pvalues)
     if test == "scit":
         count = _scit.RESAMPLES if level is None else math.ceil(RESAMPLES_PER_LEVEL / level)
         if count > MAX_RESAMPLES:
@@ -59,6 +59,17 @@ def run_batch(
     probabilities = np.zeros(distinct.shape)
     probabilities[distinct] = gamma_tail(*tails[distinct].T)
     return found[:, 0], probabilities.max(axis=1)
+
+
+def partial_correlations(table: Table, queries: Indices) -> Floats:
+    """Two rows: the correlations, and the conditioning sets' ranks. They take no pass over the data."""
+    return _core.partial_correlations(table.correlations, table.roundings, queries.view(np.uintp)).T
+
+
+def guarded_pvalues(table: Table, queries: Indices) -> Any:
+    """The combined test's p-values for the correlations."""
+    found = _core.correlation_tests(table.standardized, table.summaries, queries.view(np.uintp))
+    return guarded_fisher(found[:, 0], found[:, 1], found[:, 2], table.rows)
 
 
 def _call(test: Callable[..., Any], table: Table, query: Indices) -> tuple[float, float]:

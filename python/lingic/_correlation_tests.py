@@ -5,7 +5,7 @@ from dataclasses import replace
 from lingic import _core
 from lingic._input import Variable, run_test
 from lingic._kernel_tests import to_result
-from lingic._pvalues import combine, fisher
+from lingic._pvalues import combine, fisher, guarded_fisher
 from lingic._results import IndependenceResult
 from lingic._typing import Data, NanPolicy
 
@@ -28,7 +28,7 @@ def fisher_z(x: Data, y: Data, given: Data = None, *, nan_policy: NanPolicy = "r
 
 
 def _fisher(x: Variable, y: Variable, given: Variable) -> tuple[float, float]:
-    correlation, rank = _core.partial_correlation(x[0], y[0], given)
+    correlation, rank, _ = _core.partial_correlation(x[0], y[0], given)
     return fisher(correlation, len(x[0]), rank)
 
 
@@ -39,7 +39,9 @@ def combined_test(
 
     The p-value is ``min(1, p_fisher / 0.9, p_lingic / 0.1)``. It keeps nearly all the power of
     Fisher's z against correlation, and also sees the dependence that correlation misses, such as two
-    paths that cancel. `statistic` and `parts` are LiNGIC's. The parameters are those of `lingic.test`.
+    paths that cancel. When both variables have heavy tails, Fisher's p-value is first raised to allow
+    for outliers that share a row by chance. `statistic` and `parts` are LiNGIC's.
+    The parameters are those of `lingic.test`.
 
     Examples
     --------
@@ -50,7 +52,9 @@ def combined_test(
     """
 
     def both(x: Variable, y: Variable, given: Variable) -> tuple[float, "_core.Outcome"]:
-        return _fisher(x, y, given)[1], _core.kernel_test(x, y, given, "lingic", None, ("moments", 0, 0))
+        correlation, rank, kurtoses = _core.partial_correlation(x[0], y[0], given)
+        pvalue = guarded_fisher(correlation, rank, kurtoses, len(x[0]))
+        return pvalue, _core.kernel_test(x, y, given, "lingic", None, ("moments", 0, 0))
 
     (fisher_pvalue, outcome), rows = run_test(both, x, y, given, nan_policy, "xy")
     result = to_result(outcome, rows, "combined")

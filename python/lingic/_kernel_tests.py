@@ -146,7 +146,7 @@ def residual_test(
     y : array-like
         One column: the response, not the residual.
     bandwidth, nan_policy
-        As for `lingic.test`.
+        As for `lingic.test`. The default bandwidth is 2.5 times as wide if x only marks groups.
 
     Examples
     --------

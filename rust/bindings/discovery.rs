@@ -1,7 +1,7 @@
 //! Bindings for discovery. A table is a C-ordered array with one standardised variable per row.
 
 use super::detached;
-use super::independence::Table;
+use super::table::Table;
 use crate::discovery::measure::{Measure, Scorer};
 use crate::discovery::order_search::{self, Selector};
 use crate::discovery::{queries, root};

@@ -2,6 +2,7 @@
 
 mod discovery;
 mod independence;
+mod table;
 
 use crate::error::{Error, Result};
 use crate::{parallel, simd};
@@ -30,13 +31,11 @@ mod core {
     #[pymodule_export]
     use super::NonFinite;
     #[pymodule_export]
-    use super::independence::{
-        dependence, kernel_test, kernel_tests, partial_correlation, partial_correlations, residual_test,
-        scit, scit_tests, standardize,
-    };
-
-    #[pymodule_export]
     use super::discovery::{OrderSearch, Queries, choose_root, regress_out, residual_scores};
+    #[pymodule_export]
+    use super::independence::{dependence, kernel_test, partial_correlation, residual_test, scit};
+    #[pymodule_export]
+    use super::table::{correlation_tests, kernel_tests, partial_correlations, scit_tests, standardize};
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {

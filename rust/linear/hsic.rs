@@ -5,6 +5,7 @@
 
 use super::features::{Nodes, REACH};
 use super::histogram::{Cell, Histogram};
+use super::lingic::weighted_features;
 use crate::column::{BATCH, Column, batches};
 use crate::error::Result;
 use crate::parallel;
@@ -32,12 +33,12 @@ impl Marginal {
     }
 }
 
-/// `slope` is `feature_slope` of x.
+/// Each of the `fits` is a column u and a vector c, and changes x's features to `F(x) - c u`.
 pub fn hsic(
     (x, x_marginal): (&Column, &Marginal),
     (y, y_marginal): (&Column, &Marginal),
     bandwidth: f64,
-    slope: Option<&[f64]>,
+    fits: &[(Column, Vec<f64>)],
 ) -> Result<f64> {
     let n = x.rows();
     let (bounds, pairs) = group_by_bin(x, &x_marginal.histogram, y)?;
@@ -63,8 +64,8 @@ pub fn hsic(
         Ok(sums)
     })?;
 
-    let y_by_x =
-        slope.map(|_| Histogram::<1>::weighted_by(y, bandwidth, x)).transpose()?.map(|h| h.feature_sums());
+    let y_sums =
+        fits.iter().map(|(column, _)| weighted_features(y, bandwidth, column)).collect::<Result<Vec<_>>>()?;
     let strips = parallel::map(y_marginal.nodes.count / LANES, 100 * groups.len(), |strip| {
         // Each group as a cell of x's histogram whose weights are eight of y's features.
         let cells = groups.iter().zip(&expanded).map(|(group, sums)| Cell::<LANES> {
@@ -76,8 +77,8 @@ pub fn hsic(
         let mut total = 0.0;
         for (node, mut covariances) in (strip * LANES..).zip(x_marginal.nodes.feature_sums(cells)) {
             add_scaled(&mut covariances, -y_marginal.feature_sums[node] / n as f64, &x_marginal.feature_sums);
-            if let (Some(slope), Some([y_by_x])) = (slope, &y_by_x) {
-                add_scaled(&mut covariances, -y_by_x[node], slope);
+            for ((_, slope), y_sums) in fits.iter().zip(&y_sums) {
+                add_scaled(&mut covariances, -y_sums[node], slope);
             }
             total += dot(&covariances, &covariances);
         }

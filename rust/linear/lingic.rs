@@ -28,13 +28,24 @@ pub fn moment_histogram<const P: usize>(x: &Column, y: &Column, bandwidth: f64) 
 
 /// The vector `c` such that the role's features are `F(x) - c x`, or `None` if they are `F(x)`.
 pub fn feature_slope(x: &Column, bandwidth: f64, role: Role) -> Result<Option<Vec<f64>>> {
-    let n = x.rows() as f64;
-    let ([sums], divisor) = match role {
-        Role::Plain => return Ok(None),
-        Role::Regressor => (Histogram::<1>::weighted_by(x, bandwidth, x)?.feature_sums(), n - 1.0),
-        Role::Residual => (Histogram::<1>::unweighted(x, bandwidth)?.differentiate().feature_sums(), n),
-    };
-    Ok(Some(sums.iter().map(|sum| sum / divisor).collect()))
+    Ok(match role {
+        Role::Plain | Role::Conditioned => None,
+        Role::Regressor => Some(regression_slope(x, bandwidth, x)?),
+        Role::Residual => {
+            let [sums] = Histogram::<1>::unweighted(x, bandwidth)?.differentiate().feature_sums();
+            Some(sums.iter().map(|sum| sum / x.rows() as f64).collect())
+        }
+    })
+}
+
+/// The least-squares slopes of x's features on a column.
+pub fn regression_slope(x: &Column, bandwidth: f64, on: &Column) -> Result<Vec<f64>> {
+    Ok(weighted_features(x, bandwidth, on)?.iter().map(|sum| sum / (x.rows() - 1) as f64).collect())
+}
+
+pub fn weighted_features(x: &Column, bandwidth: f64, weight: &Column) -> Result<Vec<f64>> {
+    let [sums] = Histogram::<1>::weighted_by(x, bandwidth, weight)?.feature_sums();
+    Ok(sums)
 }
 
 /// The shares that come from `E[y | x]` and from `E[y^2 | x]`.

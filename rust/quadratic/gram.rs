@@ -89,8 +89,8 @@ pub struct Gram {
 }
 
 impl Gram {
-    /// For a `Regressor`, `directions` span the coordinates and are orthonormal under the weighted
-    /// mean; for a `Residual` they are the coordinates; otherwise there are none.
+    /// For a `Residual`, `directions` are the coordinates. Otherwise they span what the features are
+    /// regressed on, and are orthonormal under the weighted mean.
     pub fn new(points: &Points, bandwidth: f64, role: Role, directions: &[Vec<f64>]) -> Result<Self> {
         let m = points.weights.len();
         let mut weights = points.weights.clone();

@@ -9,7 +9,8 @@ import numpy as np
 
 from lingic._discovery.bootstrap_result import BootstrapResult
 from lingic._discovery.direct_lingam import direct_lingam
-from lingic._feedback import Progress, quiet
+from lingic._discovery.problem import Degenerate
+from lingic._feedback import Progress, quiet, warn
 from lingic._graphs.graph import CausalGraph
 from lingic._input import MIN_ROWS
 from lingic._options import check_choice, resampling
@@ -17,6 +18,7 @@ from lingic._table import read_complete_columns
 from lingic._typing import Data, Indices, NanPolicy, Seed
 
 Method = Callable[[Any], CausalGraph]
+MOST_ATTEMPTS = 100
 
 
 def bootstrap(
@@ -31,6 +33,8 @@ def bootstrap(
     progress: bool | None = None,
 ) -> BootstrapResult:
     """Rerun a discovery method on resampled rows, to see how stable its graph is.
+
+    A resample whose columns happen to be collinear is drawn again, with a warning.
 
     Parameters
     ----------
@@ -76,13 +80,16 @@ def bootstrap(
         n_jobs=(configured_jobs or -1) if n_jobs is None else n_jobs,
         return_as="generator" if backend.supports_return_generator else "list",
     )
-    graphs = []
+    graphs, redrawn = [], 0
     with bars.stage("Bootstrap", count, "resample") as advance:
-        for graph in parallel(
+        for graph, attempt in parallel(
             joblib.delayed(_run)(method, data, rows, replace, [seed, i]) for i in range(count)
         ):
             graphs.append(graph)
+            redrawn += attempt > 0
             advance(1)
+    if redrawn:
+        warn(f"{redrawn} of {count} resamples had collinear or constant columns, and were drawn again")
     return BootstrapResult(whole, tuple(graphs), "bootstrap" if replace else "half")
 
 
@@ -118,17 +125,22 @@ def _graph(method: Method, data: Data) -> CausalGraph:
     return graph
 
 
-def _run(method: Method, data: Data, rows: int, replace: bool, seed: list[int]) -> CausalGraph:
-    chosen = np.random.default_rng(seed).choice(rows, rows if replace else rows // 2, replace=replace)
-    token = quiet.set(True)
+def _run(method: Method, data: Data, rows: int, replace: bool, seed: list[int]) -> tuple[CausalGraph, int]:
+    """One resample's graph, and how many degenerate draws came before it."""
+    generator, attempt, token = np.random.default_rng(seed), 0, quiet.set(True)
     try:
-        graph = _graph(method, _take(data, chosen))
-    except ValueError as error:
-        error.add_note(
-            f"This was in resample {seed[1]}, which has {len(np.unique(chosen))} of the {rows} rows."
-        )
-        raise
+        while True:
+            chosen = generator.choice(rows, rows if replace else rows // 2, replace=replace)
+            try:
+                # Separating sets are quadratic in the columns, and the summary does not use them.
+                return dataclasses.replace(_graph(method, _take(data, chosen)), separating_sets={}), attempt
+            except ValueError as error:
+                attempt += 1
+                if not isinstance(error, Degenerate) or attempt == MOST_ATTEMPTS:
+                    error.add_note(
+                        f"This was in resample {seed[1]}, which has {len(np.unique(chosen))} of the "
+                        f"{rows} rows. The method works on all of them, so they may be too few to resample."
+                    )
+                    raise
     finally:
         quiet.reset(token)
-    # Separating sets are quadratic in the columns, and the summary does not use them.
-    return dataclasses.replace(graph, separating_sets={})

@@ -4,7 +4,9 @@ For a set Y of k + 1 columns and the others Z, take the w that makes Yw least co
 Y has only k latent parents, Yw is free of them and so independent of Z (Xie et al., 2020).
 """
 
-from itertools import combinations
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from itertools import combinations, islice
 from math import comb
 from typing import NamedTuple
 
@@ -18,6 +20,12 @@ from lingic._typing import Floats, Indices
 
 #: The most subsets that are tried for one number of latent parents, from 2 on.
 BUDGET = 200_000
+#: Seeds are tested and ranked this many at a time, since a large cluster has very many.
+SEEDS_AT_ONCE = 200
+#: The most subsets that a column must pass to join a cluster.
+MOST_CHECKS = 30
+
+Subset = tuple[int, ...]
 
 
 class Cluster(NamedTuple):
@@ -46,7 +54,7 @@ def canonical_variates(table: Table, subsets: Indices) -> tuple[Floats, Floats]:
 def find_clusters(table: Table, test: Test, level: float, progress: Progress) -> list[Cluster]:
     subsets = _Subsets(table, test, level)
     clusters: list[Cluster] = []
-    free, latents = list(range(len(table.names))), 1
+    free, latents = set(range(len(table.names))), 1
     # A cluster of k latents needs 2k columns to be ordered, and each subset needs k others.
     while len(free) > latents and len(table.names) > 2 * latents:
         if latents > 1 and comb(len(free), latents + 1) > BUDGET:
@@ -55,50 +63,67 @@ def find_clusters(table: Table, test: Test, level: float, progress: Progress) ->
                 f"{len(free)} columns are left, which is too many"
             )
             break
-        seeds = list(combinations(free, latents + 1))
-        passed = subsets.passing(seeds, progress)
-        for seed in sorted(passed, key=lambda seed: -passed[seed]):
-            if not set(seed) <= set(free):
-                continue
-            columns = list(seed)
-            # Strong columns join first. A cluster of fewer latents may be part of this one, passed by chance.
-            groups = [[column] for column in free if column not in seed]
-            groups.sort(key=lambda group: -passed.get(tuple(sorted([*seed[1:], *group])), 0))
-            for group in groups + [cluster.columns for cluster in clusters if cluster.latents < latents]:
-                formed = [
-                    tuple(sorted([*some, column]))
-                    for column in group
-                    for some in combinations(columns, latents)
-                ]
-                if all(subset in passed for subset in formed) or (
-                    len(group) > 1 and len(subsets.passing(formed, progress)) == len(formed)
-                ):
-                    columns += group
+        ranked = subsets.plausible(list(combinations(sorted(free), latents + 1)))
+        for seed in _seeds(ranked, free, subsets, progress):
+            # Strong columns join first.
+            partners = {column: tuple(sorted([*seed[1:], column])) for column in sorted(free - set(seed))}
+            joining = [column for column, subset in partners.items() if subset in ranked]
+            joining.sort(key=lambda column: -subsets.pvalue(partners[column]))
+            # A cluster of fewer latents may be part of this one, and have passed by chance.
+            smaller = [cluster.columns for cluster in clusters if cluster.latents < latents]
+            columns = _grow(seed, [[column] for column in joining] + smaller, subsets)
             if len(columns) >= 2 * latents:
                 clusters = [cluster for cluster in clusters if cluster.columns[0] not in columns]
                 clusters.append(Cluster(sorted(columns), latents))
-                free = [column for column in free if column not in columns]
+                free -= set(columns)
         latents += 1
     return clusters
 
 
+def _seeds(
+    ranked: Collection[Subset], free: set[int], subsets: "_Subsets", progress: Progress
+) -> Iterator[Subset]:
+    """The subsets that pass, best first, while their columns are still `free`."""
+    waiting = iter(ranked)
+    with progress.stage("GIN, clusters", len(ranked), "set") as advance:
+        while block := list(islice(waiting, SEEDS_AT_ONCE)):
+            passed = filter(subsets.passes, filter(free.issuperset, block))
+            yield from filter(free.issuperset, sorted(passed, key=subsets.pvalue, reverse=True))
+            advance(len(block))
+
+
+def _grow(seed: Subset, groups: list[list[int]], subsets: "_Subsets") -> list[int]:
+    """A group of columns joins if the subsets that it forms pass."""
+    columns = list(seed)
+    for group in groups:
+        others = list(combinations(columns, len(seed) - 1))
+        others = others[:: -(-len(others) // MOST_CHECKS)]
+        if all(subsets.passes(tuple(sorted([*some, column]))) for column in group for some in others):
+            columns += group
+    return columns
+
+
 class _Subsets:
-    """Tests the GIN condition for subsets of one size against all the other columns."""
+    """Tests the GIN condition for a subset against all the other columns."""
 
     def __init__(self, table: Table, test: Test, level: float) -> None:
         self.table, self.test, self.level = table, test, level
+        self.pvalue = lru_cache(BUDGET)(self._pvalue)
 
-    def passing(self, subsets: list[tuple[int, ...]], progress: Progress) -> dict[tuple[int, ...], float]:
-        """The subsets whose p-value is above the level, with that p-value."""
-        rank_pvalues, weights = self._rank_test(np.array(subsets))
-        candidates, passed = np.flatnonzero(2 * rank_pvalues > self.level), {}
-        with progress.stage(f"GIN, sets of {len(subsets[0])}", len(candidates), "set") as advance:
-            for index in candidates:
-                pvalue = 2 * min(rank_pvalues[index], self._independence(subsets[index], weights[index]))
-                if pvalue > self.level:
-                    passed[subsets[index]] = float(pvalue)
-                advance(1)
-        return passed
+    def plausible(self, subsets: list[Subset]) -> dict[Subset, None]:
+        """Those that pass the rank test, best first."""
+        pvalues = self._rank_test(np.array(subsets))[0]
+        best = np.argsort(-pvalues, kind="stable")[: (2 * pvalues > self.level).sum()]
+        return dict.fromkeys(subsets[index] for index in best)
+
+    def passes(self, subset: Subset) -> bool:
+        return self.pvalue(subset) > self.level
+
+    def _pvalue(self, subset: Subset) -> float:
+        (pvalue,), (weights,) = self._rank_test(np.array([subset]))
+        return 2 * float(
+            min(pvalue, self._independence(subset, weights)) if 2 * pvalue > self.level else pvalue
+        )
 
     def _rank_test(self, subsets: Indices) -> tuple[Floats, Floats]:
         """Bartlett's test that the smallest canonical correlation is zero, and its weights."""
@@ -108,7 +133,7 @@ class _Subsets:
         statistics = (self.table.rows - 1 - (size + 1) / 2) * np.log(np.maximum(inflations[:, 0], 1))
         return chdtrc(degrees, statistics) if degrees else np.ones(len(subsets)), weights[:, 0]
 
-    def _independence(self, subset: tuple[int, ...], weights: Floats) -> float:
+    def _independence(self, subset: Subset, weights: Floats) -> float:
         """Bonferroni's p-value for Yw against each column of Z."""
         table = self.table
         others = [column for column in range(len(table.names)) if column not in subset]

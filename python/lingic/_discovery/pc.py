@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from lingic._batch import Test, check_test, run_batch
+from lingic._batch import Test, check_test, guarded_pvalues, partial_correlations, run_batch
 from lingic._discovery.problem import prepare
 from lingic._discovery.separating_sets import SeparatingSets, Separations
 from lingic._discovery.skeleton import Judge, Limits, find_skeleton, pair_ids
@@ -14,7 +14,7 @@ from lingic._graphs.graph import CausalGraph, Edge
 from lingic._graphs.knowledge import Constraints, Knowledge
 from lingic._graphs.orientation import Orientation
 from lingic._options import check_count, check_number
-from lingic._pvalues import combine
+from lingic._pvalues import combine, fisher, most_guarded
 from lingic._table import Table
 from lingic._typing import Data, Floats, Indices, NanPolicy
 
@@ -117,16 +117,17 @@ def search(
 
 def _judge(table: Table, test: Test, alpha: float, queries: Indices) -> Floats:
     """Tries each pair's sets from the smallest partial correlation up, until one separates it."""
-    fisher_pvalues = run_batch(table, "fisher_z", queries)[1]
     if test == "fisher_z":
-        return fisher_pvalues
-    waiting = (
-        np.flatnonzero(combine(fisher_pvalues, 1.0) > alpha)
-        if test == "combined"
-        else np.arange(len(queries))
-    )
+        return run_batch(table, test, queries)[1]
+    (correlations, ranks), waiting = partial_correlations(table, queries), np.arange(len(queries))
+    if test == "combined":
+        # Most tests are settled by the correlation alone, and most of the rest without LiNGIC.
+        waiting = waiting[combine(most_guarded(correlations, ranks, table.rows), 1.0) > alpha]
+        rejected = combine(fisher(correlations[waiting], table.rows, ranks[waiting])[1], 1.0) <= alpha
+        rejected[rejected] = combine(guarded_pvalues(table, queries[waiting[rejected]]), 1.0) <= alpha
+        waiting = waiting[~rejected]
     pairs, pvalues = pair_ids(queries, len(table.names)), np.zeros(len(queries))
-    waiting = waiting[np.lexsort((-fisher_pvalues[waiting], pairs[waiting]))]
+    waiting = waiting[np.lexsort((np.abs(correlations[waiting]), pairs[waiting]))]
     width = 1
     while len(waiting):
         in_line = pairs[waiting]

@@ -16,6 +16,10 @@ from lingic._typing import Data, Indices, Name
 NO_KNOWLEDGE = Knowledge()
 
 
+class Degenerate(ValueError):
+    """Columns that are constant or collinear where they must not be. Other rows might do."""
+
+
 @dataclass(frozen=True)
 class Problem:
     #: All the columns, in the user's order.
@@ -45,7 +49,7 @@ def prepare(
         raise ValueError(f"knowledge names {listed(unknown)}, but the columns are {listed(whole.names, 50)}")
     constants = tuple(name for name, spread in zip(whole.names, whole.spreads, strict=True) if spread == 0)
     if stranded := [edge for edge in knowledge.required if set(edge) & set(constants)]:
-        raise ValueError(f"a constant column cannot have the required edges {listed(stranded)}")
+        raise Degenerate(f"a constant column cannot have the required edges {listed(stranded)}")
     varying = len(whole.names) - len(constants)
     if whole.rows <= varying and not wide:
         raise ValueError(
@@ -54,7 +58,7 @@ def prepare(
         )
     table = whole.select(_intrinsic_order(whole), in_place=True)
     if collinear := _collinear(table):
-        raise ValueError(
+        raise Degenerate(
             f"the columns {listed(name for name in whole.names if name in collinear)} are collinear: one is "
             "a linear function of the others, to about six digits. Drop one of each such group"
         )
@@ -68,7 +72,10 @@ def _intrinsic_order(table: Table) -> Indices:
     # The correlations tell apart columns with the same values, such as ranks.
     keys = np.array([np.abs(row).sum() for row in table.standardized]) / table.rows
     keys += (table.correlations**2).sum(axis=1)
-    return varying[np.argsort(keys[varying], kind="stable")]
+    rising = varying[np.argsort(keys[varying])]
+    # Keys that differ by rounding alone mean that the values cannot tell the columns apart. The names do.
+    runs = (np.diff(keys[rising], prepend=0) > 1e-9).cumsum()
+    return rising[np.lexsort(([str(table.names[index]) for index in rising], runs))]
 
 
 def _collinear(table: Table) -> set[Name]:
