@@ -8,7 +8,9 @@ use crate::null::moments::{mean, moments};
 use crate::null::permutation::{self, Resamples};
 use crate::parallel;
 use crate::quadratic::{gram::Gram, pairing};
-use crate::regression::{Basis, correlation, freedom_factor, is_uncorrelated, with_residuals};
+use crate::regression::{
+    Basis, correlation, freedom_factor, is_uncorrelated, less_group_medians, with_residuals,
+};
 use crate::statistic::Statistic;
 use crate::variable::Variable;
 
@@ -71,6 +73,31 @@ impl Outcome {
         }
         Ok(())
     }
+
+    /// On few rows, one outlier moves its group's mean so far that the other residuals tell the groups
+    /// apart. Residuals from the groups' medians must then reject too.
+    fn judge_two_groups(
+        &mut self,
+        groups: &Variable,
+        residual: &Variable,
+        criterion: Criterion,
+        null: Null,
+    ) -> Result<()> {
+        let (Some(x), Some(y)) = (groups.single(), residual.single()) else { return Ok(()) };
+        let Some(values) = (x.rows() < 1000).then(|| less_group_medians(x, y)).flatten() else {
+            return Ok(());
+        };
+        if !residual.is_peaked()? {
+            return Ok(());
+        }
+        let y = Variable::new(vec![Column::new(&values)?], residual.bandwidth);
+        if y.columns.is_empty() {
+            self.tails.push(CERTAIN);
+            return Ok(());
+        }
+        let statistic = Statistic::new(groups, &y, criterion, [Role::Plain; 2])?;
+        self.judge(&statistic, statistic.observed()?.iter().sum(), null)
+    }
 }
 
 /// Tests the residuals of `x` and `y` on `given`.
@@ -101,6 +128,10 @@ pub fn test_variables(x: &Variable, y: &Variable, settings: Settings) -> Result<
     for roles in readings {
         let corrected = Statistic::new(x, y, criterion, roles)?;
         outcome.judge(&corrected, factor * corrected.observed()?.iter().sum::<f64>(), null)?;
+    }
+    if outcome.residual_pair {
+        outcome.judge_two_groups(x, y, criterion, null)?;
+        outcome.judge_two_groups(y, x, criterion, null)?;
     }
     Ok(outcome)
 }
@@ -152,6 +183,7 @@ pub fn residual_test(x: &[Column], y: &Column, bandwidth: Option<f64>) -> Result
         // The fit takes degrees of freedom from the residual that its permutations get back.
         let factor = 1.0 - x.columns.len() as f64 / (x.rows() - 1) as f64;
         outcome.judge(&statistic, factor.max(0.0) * outcome.parts.iter().sum::<f64>(), Null::Moments)?;
+        outcome.judge_two_groups(&x, &y, Criterion::Lingic, Null::Moments)?;
         Ok((outcome, x.is_saturated()?))
     };
     let usual = default_bandwidth(y.rows(), false);

@@ -127,6 +127,24 @@ pub fn with_residuals<T>(
     test(&Column::all(&x)?, &Column::all(&y)?, &basis.directions)
 }
 
+/// y less its median in each group, if `groups` has just two values.
+pub fn less_group_medians(groups: &Column, y: &Column) -> Option<Vec<f64>> {
+    let labels = groups.raw();
+    let other = labels.iter().find(|&&label| label != labels[0])?;
+    if labels.iter().any(|label| *label != labels[0] && label != other) {
+        return None;
+    }
+    let mut values = y.standardized();
+    for group in [&labels[0], other] {
+        let rows = || (0..labels.len()).filter(|&row| labels[row] == *group);
+        let mut sorted: Vec<f64> = rows().map(|row| values[row]).collect();
+        sorted.sort_unstable_by(f64::total_cmp);
+        let median = (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0;
+        rows().for_each(|row| values[row] -= median);
+    }
+    Some(values)
+}
+
 /// Residuals on `rank` columns have only `n - 1 - rank` degrees of freedom, but permutations assume
 /// `n - 1`, so a quadratic statistic must shrink by about their ratio. The full correction makes the
 /// tests conservative, so the first tenth of the loss is left alone.

@@ -74,6 +74,20 @@ def test_residual_level_on_two_groups(rng):
     assert np.mean(pvalues <= 0.05) <= 0.07 and np.mean(pvalues <= 0.001) <= 0.0025
 
 
+@pytest.mark.parametrize("kind", SPARSE)
+def test_an_outlier_that_shifts_its_group_is_not_dependence(kind, rng):
+    pvalues = []
+    for _ in range(1500):
+        group, y = rng.integers(2, size=50), 1.0 * SPARSE[kind](rng, 50)
+        residual = reference.residual(y, group)
+        pair = np.column_stack([residual, group])
+        results = [lingic.residual_test(group, y), lingic.test(group, residual), lingic.hsic(residual, group)]
+        assert lingic.pairwise(pair).pvalue[0, 1] == pytest.approx(results[1].pvalue)
+        pvalues.append([result.pvalue for result in results])
+    assert (np.array(pvalues) <= 0.05).mean(axis=0).max() <= 0.07
+    assert (np.array(pvalues) <= 0.001).mean(axis=0).max() <= 0.003
+
+
 def test_columns_that_only_their_names_tell_apart(rng):
     for _ in range(30):
         values = rng.laplace(size=(100, 3)).cumsum(axis=1)

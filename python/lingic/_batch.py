@@ -53,9 +53,9 @@ def run_batch(
         statistics, pvalues = np.reshape(results, (-1, 2)).T
         return statistics, pvalues
     found = _core.kernel_tests(table.standardized, table.summaries, indices, test)
-    tails = found[:, 1:].reshape(-1, 4, 2)
+    tails = found[:, 1:].reshape(len(found), found.shape[1] // 2, 2)
     # Most tests have one distinct tail, and each costs as much as a hundred rows.
-    distinct = (tails != tails[:, :1]).any(axis=2) | (np.arange(4) == 0)
+    distinct = (tails != tails[:, :1]).any(axis=2) | (np.arange(tails.shape[1]) == 0)
     probabilities = np.zeros(distinct.shape)
     probabilities[distinct] = gamma_tail(*tails[distinct].T)
     return found[:, 0], probabilities.max(axis=1)

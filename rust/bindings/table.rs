@@ -33,7 +33,7 @@ pub fn correlation_tests<'py>(
     Ok(Array2::from(detached(py, || batch::correlation_tests(&columns, queries))?).into_pyarray(py))
 }
 
-/// Per query: the statistic, then four gamma tails of which the largest is the p-value.
+/// Per query: the statistic, then gamma tails of which the largest is the p-value. Short lists repeat.
 #[pyfunction]
 pub fn kernel_tests<'py>(
     py: Python<'py>,
@@ -48,7 +48,8 @@ pub fn kernel_tests<'py>(
         let Outcome { parts, tails, .. } = &outcomes[query];
         if field == 0 { parts.iter().sum() } else { tails.as_flattened()[(field - 1) % (2 * tails.len())] }
     };
-    Ok(Array2::from_shape_fn((outcomes.len(), 9), entry).into_pyarray(py))
+    let most = outcomes.iter().map(|outcome| outcome.tails.len()).max().unwrap_or(1);
+    Ok(Array2::from_shape_fn((outcomes.len(), 1 + 2 * most), entry).into_pyarray(py))
 }
 
 #[pyfunction]
