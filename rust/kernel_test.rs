@@ -188,6 +188,7 @@ pub fn residual_test(x: &[Column], y: &Column, bandwidth: Option<f64>) -> Result
     };
     let usual = default_bandwidth(y.rows(), false);
     let (outcome, grouped) = run(bandwidth.unwrap_or(usual))?;
-    // Each group's residuals are shifted by its own error, which a narrow kernel takes for dependence.
-    Ok(if grouped && bandwidth.is_none() { run(2.5 * usual)?.0 } else { outcome })
+    // Each group's residuals are shifted by its own error, which a narrow kernel takes for dependence
+    // until the rows are many.
+    Ok(if grouped && bandwidth.is_none() && y.rows() < 10_000 { run(2.5 * usual)?.0 } else { outcome })
 }

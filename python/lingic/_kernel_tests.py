@@ -146,7 +146,7 @@ def residual_test(
     y : array-like
         One column: the response, not the residual.
     bandwidth, nan_policy
-        As for `lingic.test`. The default bandwidth is 2.5 times as wide if x only marks groups.
+        As for `lingic.test`. Under 10,000 rows, the default is 2.5 times as wide if x only marks groups.
 
     Examples
     --------
