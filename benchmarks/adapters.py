@@ -4,7 +4,6 @@ python benchmarks/adapters.py [--quick] [section ...]
 """
 
 import logging
-import time
 import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -21,6 +20,7 @@ from dowhy import gcm
 from dowhy.gcm.falsify import falsify_graph
 from lingic import integrations
 from lingic.simulate import linear_model, mixtures, random_dag, sources
+from measure import timed
 from pgmpy.causal_discovery import PC
 from pgmpy.ci_tests import GCM, PillaiTrace
 from sklearn.linear_model import LinearRegression
@@ -48,12 +48,6 @@ LINGAM_TESTS = {
     "lingic": integrations.lingam.patch,
     "hsic": partial(integrations.lingam.patch, test="hsic"),
 }
-
-
-def timed(function: Callable, *arguments, **options) -> tuple[float, object]:
-    start = time.perf_counter()
-    result = function(*arguments, **options)
-    return time.perf_counter() - start, result
 
 
 def model(report: Report, columns: int, n: int, noise: str = "mixed") -> tuple:

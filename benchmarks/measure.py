@@ -9,6 +9,13 @@ from pathlib import Path
 Call = Callable[[], object]
 
 
+def timed(function: Callable, *arguments: object, **options: object) -> tuple[float, object]:
+    """The seconds that one call takes, and its result."""
+    start = time.perf_counter()
+    result = function(*arguments, **options)
+    return time.perf_counter() - start, result
+
+
 def seconds(*calls: Call, budget: float = 0.5) -> list[float]:
     """Each call's best time. They take turns, so that a noisy spell slows them all."""
     best, spent = [float("inf")] * len(calls), [0.0] * len(calls)

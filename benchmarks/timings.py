@@ -22,7 +22,7 @@ import polars
 from andrey.core.ci import make_indep_test
 from common import Report, main, peer_hsic, residual
 from lingic.simulate import latent_model, linear_model, random_dag, sources
-from measure import Call, megabytes, seconds, shown
+from measure import Call, megabytes, seconds, shown, timed
 from scipy import stats
 
 
@@ -253,9 +253,8 @@ def large(report: Report) -> None:
         ("direct_lingam", 250_000, 150 // scale, lingic.direct_lingam),
     ]:
         data = np.asfortranarray(table(report, n // scale, count, 3.5 * (count > 6)))
-        start = time.perf_counter()
-        peak = megabytes(partial(run, data))
-        cells = {"time": shown(time.perf_counter() - start), "input MB": data.nbytes / 2**20, "peak MB": peak}
+        duration, peak = timed(megabytes, partial(run, data))
+        cells = {"time": shown(duration), "input MB": data.nbytes / 2**20, "peak MB": peak}
         report.row(call=call, size=f"{len(data):,} x {count}", **cells)
 
 

@@ -50,15 +50,16 @@ pub fn correlation_tests(columns: &[Column], queries: Queries) -> Result<Vec<[f6
     })
 }
 
-/// From the correlation matrix alone: per query, the partial correlation (0 where x or y is determined) and the conditioning set's rank.
+/// From the correlation matrix alone: per query, the partial correlation (0 where x or y is
+/// determined) and the conditioning set's rank.
 pub fn partial_correlations(
     correlations: ArrayView2<f64>,
     roundings: ArrayView1<f64>,
     queries: Queries,
 ) -> Result<Vec<[f64; 2]>> {
     // A correlation matrix holds half as many digits as the rows do.
-    let varies = |variance: f64, rounding: f64| {
-        variance > 1e-4 || variance > negligible(rounding.sqrt()).powi(2).max(1e-14)
+    let varies = |variance: f64, squared_error: f64| {
+        variance > 1e-4 || variance > negligible(squared_error.sqrt()).powi(2).max(1e-14)
     };
     let size = queries.ncols();
     let chunks = parallel::map(queries.nrows().div_ceil(256), 256 * size.pow(3), |chunk| {

@@ -84,7 +84,7 @@ impl<'a> Column<'a> {
         columns.into_iter().map(Self::new).collect()
     }
 
-    /// Some or all of this column's raw values in another order, standardised in the same way.
+    /// This column's raw values in another order, standardised in the same way.
     pub fn with_values<'b>(&self, values: &'b [f64]) -> Column<'b> {
         Column { values: values.into(), affine: self.affine, range: self.range, rounding: self.rounding }
     }

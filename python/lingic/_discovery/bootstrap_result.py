@@ -69,8 +69,10 @@ class BootstrapResult:
         """
         threshold = check_number("threshold", threshold, 0, 1, closed=True)
         nodes, probability = self.nodes, self.edge_probability
-        passes = (probability >= threshold) & (probability > 0)
-        directed = (self._arrow_probability >= threshold) & (self._arrow_probability > 0)
+        passes, directed, together = (
+            (shares >= threshold) & (shares > 0)
+            for shares in (probability, self._arrow_probability, self.cluster_probability)
+        )
         directed &= ~directed.T
         arrows = drop_cycles(sorted(arrows_of(directed), key=lambda arrow: -probability[arrow]))
         weights: dict[tuple[Name, Name], list[float]] = {}
@@ -85,7 +87,7 @@ class BootstrapResult:
             Edge(nodes[a], nodes[b], directed=False) for a, b in arrows_of(passes & ~directed & ~directed.T)
         ]
 
-        linked = descendants((self.cluster_probability >= threshold) & (self.cluster_probability > 0))
+        linked = descendants(together)
         clusters = tuple(
             dict.fromkeys(tuple(nodes[i] for i in np.flatnonzero(row)) for row in linked if row.sum() > 1)
         )

@@ -34,11 +34,10 @@ def describe(graph: "CausalGraph") -> str:
         lines.append(f"  {arrow:{width}}   {weight:10} {pvalue}".rstrip())
     if len(graph.edges) > len(shown):
         lines.append(f"  and {len(graph.edges) - len(shown)} more; see .edges or .to_pandas()")
+    ordered = any(edge.effect in graph.latents for edge in graph.edges)
     notes = {
         "Causal order": joined(graph.order or ()),
-        "Clusters" + ", causes first" * any(edge.effect in graph.latents for edge in graph.edges): joined(
-            f"({joined(cluster)})" for cluster in graph.clusters
-        ),
+        "Clusters, causes first" if ordered else "Clusters": joined(f"({joined(c)})" for c in graph.clusters),
         "In no cluster": joined(graph.unclustered),
         "Conflicting directions": joined(f"{a} -- {b}" for a, b in graph.conflicts),
     }

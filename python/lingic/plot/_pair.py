@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from lingic._graphs.text import stated
 from lingic._input import Variable, run_test
 from lingic._kernel_tests import test
 from lingic._options import check_count
@@ -80,8 +81,7 @@ def pair(
     ax.legend(loc="upper center", ncols=2 if len(far) else 3, frameon=False, fontsize=8, borderaxespad=0)
     for axis, name in zip([ax.xaxis, ax.yaxis], labels, strict=True):
         axis.set_label_text(name + " (residual)" * conditional, **literal([name]))
-    shown_pvalue = "< 1e-300" if pvalue < 1e-300 else f"= {pvalue:.2g}"
-    ax.set_title(f"LiNGIC p {shown_pvalue}, n = {rows:,}", fontsize=11)
+    ax.set_title(f"LiNGIC p {stated(pvalue)}, n = {rows:,}", fontsize=11)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
