@@ -93,6 +93,9 @@ def test_gin_clusters(rng):
 def test_missing_values_and_constants(frame):
     holed = frame.assign(b=frame.b.where(frame.index > 4))
     assert serial(holed, nan_policy="omit") == serial(holed.dropna())
+    for inner, outer in [("omit", "raise"), ("raise", "omit")]:
+        method = partial(lingic.direct_lingam, nan_policy=inner)
+        assert serial(holed, method, nan_policy=outer) == serial(holed.dropna())
     with pytest.warns(UserWarning, match="constant") as caught:
         serial(frame.assign(d=1))
     assert len(caught) == 1

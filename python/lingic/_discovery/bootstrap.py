@@ -69,7 +69,9 @@ def bootstrap(
         raise TypeError(f"method must be a function such as lingic.pc; got {method!r}")
     (count, seed), bars = resampling(n_resamples, rng), Progress(progress)
     replace = resample == "bootstrap" or (resample == "auto" and _unwrapped(method) is direct_lingam)
-    data, rows = _complete(data, getattr(method, "keywords", {}).get("nan_policy", nan_policy))
+    if nan_policy == "raise":
+        nan_policy = getattr(method, "keywords", {}).get("nan_policy", nan_policy)
+    data, rows = _complete(data, nan_policy)
     if not replace and rows // 2 < MIN_ROWS:
         raise ValueError(f"half-samples need at least {2 * MIN_ROWS} rows; got {rows}")
     # The run on all the rows raises any error or warning once, and in the caller's process.
