@@ -1,19 +1,19 @@
-//! The work per row behind the `lingic` Python package. Only `bindings` knows of Python.
+//! The work per row behind the `lingic` Python package. Each folder uses only those listed before
+//! it, and only `bindings` knows of Python.
 
-pub mod batch;
+pub mod runtime;
+
+pub mod data;
+
+pub mod regression;
+
+pub mod kernel;
+
+pub mod null;
+
+pub mod independence;
+
+pub mod discovery;
+
 #[cfg(feature = "python")]
 mod bindings;
-pub mod column;
-pub mod criterion;
-pub mod discovery;
-pub mod error;
-pub mod kernel_test;
-pub mod linear;
-pub mod null;
-pub mod parallel;
-pub mod quadratic;
-pub mod regression;
-pub mod scit;
-pub mod simd;
-pub mod statistic;
-pub mod variable;

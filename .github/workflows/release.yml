@@ -16,8 +16,8 @@ jobs:
         runner: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
     runs-on: ${{ matrix.runner }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - uses: PyO3/maturin-action@v1
@@ -27,10 +27,10 @@ jobs:
       - name: Test the wheel against the dense reference
         shell: bash
         run: |
-          python -m pip install dist/*.whl pytest
+          python -m pip install dist/*.whl pytest pandas
           python examples/quickstart.py
-          python -m pytest tests/test_statistics.py tests/test_runtime.py
-      - uses: actions/upload-artifact@v4
+          python -m pytest tests/independence/test_statistics.py tests/runtime
+      - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.runner }}
           path: dist
@@ -38,12 +38,12 @@ jobs:
   sdist:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - uses: PyO3/maturin-action@v1
         with:
           command: sdist
           args: --out dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: sdist
           path: dist
@@ -55,7 +55,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true

@@ -4,21 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from lingic import _core, simulate
-from lingic._correlation_tests import combined_test, fisher_z
+from lingic._data.threads import get_num_threads, set_num_threads
 from lingic._discovery.bootstrap import bootstrap
 from lingic._discovery.bootstrap_result import BootstrapResult
-from lingic._discovery.direct_lingam import direct_lingam
-from lingic._discovery.gin import gin
-from lingic._discovery.pc import pc
-from lingic._graphs.check import GraphCheck
+from lingic._discovery.gin.method import gin
+from lingic._discovery.lingam.method import direct_lingam
+from lingic._discovery.pc.method import pc
 from lingic._graphs.compare import Comparison, compare
 from lingic._graphs.graph import CausalGraph, Edge
 from lingic._graphs.knowledge import Knowledge
-from lingic._kernel_tests import dependence, hsic, residual_test, test
-from lingic._pairwise import PairwiseResult, pairwise
-from lingic._results import Dependence, IndependenceResult
-from lingic._scit import scit
-from lingic._threads import get_num_threads, set_num_threads
+from lingic._independence.combined import combined_test
+from lingic._independence.dependence import dependence
+from lingic._independence.fisher import fisher_z
+from lingic._independence.kernel import hsic, test
+from lingic._independence.pairwise import PairwiseResult, pairwise
+from lingic._independence.residual import residual_test
+from lingic._independence.results import Dependence, IndependenceResult
+from lingic._independence.scit import scit
+from lingic._models.check import GraphCheck
 
 if TYPE_CHECKING:
     from lingic import integrations as integrations

@@ -1,22 +1,13 @@
 //! Bindings for discovery. A table is a C-ordered array with one standardised variable per row.
 
-use super::detached;
-use super::table::Table;
-use crate::discovery::measure::{Measure, Scorer};
-use crate::discovery::order_search::{self, Selector};
-use crate::discovery::{queries, root};
+use super::{Matrix, detached, mirror};
+use crate::discovery::{self, Scorer, Selector};
 use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2, PyReadwriteArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-fn measure(name: &str) -> Measure {
-    match name {
-        "hsic" => Measure::Hsic,
-        "pwling" => Measure::Pwling,
-        _ => Measure::Lingic,
-    }
-}
+mirror!(discovery::Measure { Lingic, Hsic, Pwling });
 
-fn variables<'a>(table: &'a Table, indices: impl IntoIterator<Item = usize>) -> PyResult<Vec<&'a [f64]>> {
+fn variables<'a>(table: &'a Matrix, indices: impl IntoIterator<Item = usize>) -> PyResult<Vec<&'a [f64]>> {
     let (values, rows) = (table.as_slice()?, table.shape()[1]);
     Ok(indices.into_iter().map(|index| &values[index * rows..][..rows]).collect())
 }
@@ -25,24 +16,24 @@ fn variables<'a>(table: &'a Table, indices: impl IntoIterator<Item = usize>) -> 
 #[pyfunction]
 pub fn choose_root(
     py: Python,
-    table: Table,
+    table: Matrix,
     candidates: Vec<usize>,
-    name: &str,
+    measure: Measure,
     mut losses: PyReadwriteArray2<f64>,
 ) -> PyResult<usize> {
-    let (table, measure, losses) = (variables(&table, candidates)?, measure(name), losses.as_array_mut());
-    detached(py, || root::choose_root(&Scorer::new(&table, measure)?, losses))
+    let (table, measure, losses) = (variables(&table, candidates)?, measure.into(), losses.as_array_mut());
+    detached(py, || discovery::choose_root(&Scorer::new(&table, measure)?, losses))
 }
 
 #[pyfunction]
 pub fn residual_scores<'py>(
     py: Python<'py>,
-    table: Table,
+    table: Matrix,
     candidates: Vec<usize>,
-    name: &str,
+    measure: Measure,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let (table, measure) = (variables(&table, candidates)?, measure(name));
-    Ok(detached(py, || root::all_scores(&Scorer::new(&table, measure)?))?.into_pyarray(py))
+    let (table, measure) = (variables(&table, candidates)?, measure.into());
+    Ok(detached(py, || discovery::all_scores(&Scorer::new(&table, measure)?))?.into_pyarray(py))
 }
 
 #[pyfunction]
@@ -56,24 +47,24 @@ pub fn regress_out(
     let mut all: Vec<_> = table.as_slice_mut()?.chunks_mut(rows).collect();
     let mut take = |index: usize| std::mem::take(&mut all[index]);
     let (root, targets) = (take(root), targets.into_iter().map(take).collect());
-    detached(py, || root::regress_out(root, targets))
+    detached(py, || discovery::regress_out(root, targets))
 }
 
 #[pyclass(module = "lingic._core")]
-pub struct OrderSearch(order_search::OrderSearch);
+pub struct OrderSearch(discovery::OrderSearch);
 
 #[pymethods]
 impl OrderSearch {
     #[new]
     fn new(
-        table: Table,
-        correlations: Table,
+        table: Matrix,
+        correlations: Matrix,
         required: PyReadonlyArray2<bool>,
         forbidden: PyReadonlyArray2<bool>,
         penalty: f64,
     ) -> PyResult<Self> {
         let rows = table.shape()[1];
-        Ok(Self(order_search::OrderSearch::new(
+        Ok(Self(discovery::OrderSearch::new(
             &variables(&table, 0..table.shape()[0])?,
             Selector {
                 correlations: correlations.as_array().as_standard_layout().into_owned(),
@@ -92,7 +83,7 @@ impl OrderSearch {
     fn best_position(
         &mut self,
         py: Python,
-        table: Table,
+        table: Matrix,
         node: usize,
         others: Vec<usize>,
         current: usize,
@@ -104,16 +95,16 @@ impl OrderSearch {
 }
 
 #[pyclass(module = "lingic._core")]
-pub struct Queries(queries::Queries);
+pub struct Queries(discovery::Queries);
 
 #[pymethods]
 impl Queries {
     #[new]
     fn new(adjacent: PyReadonlyArray2<bool>, testable: PyReadonlyArray2<bool>, depth: usize) -> Self {
-        Self(queries::Queries::new(adjacent.as_array().to_owned(), testable.as_array().to_owned(), depth))
+        Self(discovery::Queries::new(adjacent.as_array().to_owned(), testable.as_array().to_owned(), depth))
     }
 
-    fn take<'py>(&mut self, py: Python<'py>, most: usize) -> (Bound<'py, PyArray2<usize>>, usize) {
+    fn take<'py>(&mut self, py: Python<'py>, most: usize) -> (Bound<'py, PyArray2<i64>>, usize) {
         let (queries, covered) = self.0.take(most);
         (queries.into_pyarray(py), covered)
     }

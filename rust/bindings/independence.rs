@@ -1,106 +1,118 @@
-//! Bindings for single independence tests.
+//! Bindings for the tests.
 
-use super::detached;
-use crate::column::Column;
-use crate::criterion::{Criterion, Parts, default_bandwidth};
-use crate::kernel_test::{self as kernel, Null, Outcome, Settings};
-use crate::linear::estimate::estimate;
-use crate::null::gamma::Tail;
-use crate::null::permutation::Resamples;
-use crate::{regression, scit as similarity};
-use ndarray::ArrayView1;
-use numpy::PyReadonlyArray1;
+use super::{Values, detached, mirror, views};
+use crate::data::Column;
+use crate::independence::{self as tests, Query};
+use crate::kernel::estimate;
+use crate::null::{Resamples, Tail};
 use pyo3::prelude::*;
 
-pub type Values<'py> = PyReadonlyArray1<'py, f64>;
-/// `gamma`, `standardize`, whether two-sided, the resamples and their seed.
-pub type ScitOptions = (f64, bool, bool, usize, u64);
+mirror!(kernel::Criterion { Lingic, OneWay, Hsic });
 
-pub fn views<'a>(columns: &'a [Values]) -> Vec<ArrayView1<'a, f64>> {
-    columns.iter().map(|column| column.as_array()).collect()
+#[pyclass(frozen, module = "lingic._core", from_py_object)]
+#[derive(Clone)]
+pub enum Null {
+    Moments {},
+    Asymptotic {},
+    Permutation { count: usize, seed: u64 },
 }
 
-pub fn criterion(name: &str) -> Criterion {
-    match name {
-        "hsic" => Criterion::Hsic,
-        "one_way" => Criterion::OneWay,
-        _ => Criterion::Lingic,
+/// A test with its settings.
+#[pyclass(frozen, module = "lingic._core")]
+pub struct Test(pub Box<dyn tests::Test>);
+
+#[pymethods]
+impl Test {
+    #[staticmethod]
+    fn kernel(criterion: Criterion, null: Null, bandwidth: Option<f64>) -> Self {
+        let null = match null {
+            Null::Moments {} => tests::Null::Moments,
+            Null::Asymptotic {} => tests::Null::Asymptotic,
+            Null::Permutation { count, seed } => tests::Null::Permutation(Resamples { count, seed }),
+        };
+        Self(Box::new(tests::Kernel { criterion: criterion.into(), null, bandwidth }))
+    }
+
+    #[staticmethod]
+    fn scit(gamma: f64, standardize: bool, two_sided: bool, count: usize, seed: u64) -> Self {
+        Self(Box::new(tests::Scit { gamma, standardize, two_sided, resamples: Resamples { count, seed } }))
+    }
+
+    #[staticmethod]
+    fn residual(bandwidth: Option<f64>) -> Self {
+        Self(Box::new(tests::Residual { bandwidth }))
+    }
+
+    #[staticmethod]
+    fn fisher() -> Self {
+        Self(Box::new(tests::Fisher))
+    }
+
+    #[staticmethod]
+    fn combined() -> Self {
+        Self(Box::new(tests::Combined))
+    }
+
+    fn run(&self, py: Python, x: Vec<Values>, y: Vec<Values>, given: Vec<Values>) -> PyResult<Outcome> {
+        let (x, y, given) = (views(&x), views(&y), views(&given));
+        let run = || {
+            self.0.run(Query {
+                columns: [&Column::all(x)?, &Column::all(y)?, &Column::all(given)?],
+                memos: None,
+            })
+        };
+        detached(py, run).map(Outcome::from)
     }
 }
 
-pub fn scit_settings((gamma, standardize, two_sided, count, seed): ScitOptions) -> similarity::Settings {
-    similarity::Settings { gamma, standardize, two_sided, resamples: Resamples { count, seed } }
+#[pyclass(frozen, get_all, module = "lingic._core")]
+pub struct Outcome {
+    pub statistic: f64,
+    parts: [f64; 4],
+    /// The p-value is the largest of `counted` and these gamma tails, each a shape and a position.
+    pub tails: Vec<(f64, f64)>,
+    pub counted: f64,
+    residual_pair: bool,
+    pub correlation: f64,
+    pub kurtoses: f64,
+    pub rank: usize,
+    pub rows: usize,
 }
 
-fn fields(Outcome { parts, tails, counted, residual_pair }: Outcome) -> (Parts, Vec<Tail>, f64, bool) {
-    (parts, tails, counted, residual_pair)
+impl From<tests::Outcome> for Outcome {
+    fn from(
+        tests::Outcome { statistic, parts, tails: all, residual_pair, correlation, rank, rows }: tests::Outcome,
+    ) -> Self {
+        let (mut tails, mut counted) = (Vec::new(), f64::from(all.is_empty()));
+        for tail in all {
+            match tail {
+                Tail::Gamma { shape, at } => tails.push((shape, at)),
+                Tail::Counted(share) => counted = counted.max(share),
+            }
+        }
+        let (correlation, kurtoses) = (correlation.value, correlation.kurtoses);
+        Self { statistic, parts, tails, counted, residual_pair, correlation, kurtoses, rank, rows }
+    }
 }
 
-#[pyfunction]
-pub fn kernel_test(
-    py: Python,
-    x: Vec<Values>,
-    y: Vec<Values>,
-    given: Vec<Values>,
-    name: &str,
-    bandwidth: Option<f64>,
-    null: (String, usize, u64),
-) -> PyResult<(Parts, Vec<Tail>, f64, bool)> {
-    let (null, count, seed) = null;
-    let null = match null.as_str() {
-        "permutation" => Null::Permutation(Resamples { count, seed }),
-        "asymptotic" => Null::Asymptotic,
-        _ => Null::Moments,
-    };
-    let settings = Settings { criterion: criterion(name), null, bandwidth };
-    let (x, y, given) = (views(&x), views(&y), views(&given));
-    detached(py, || {
-        kernel::test(&Column::all(x)?, &Column::all(y)?, &Column::all(given)?, settings).map(fields)
-    })
+#[pyclass(frozen, get_all, module = "lingic._core")]
+pub struct Estimate {
+    value: f64,
+    stderr: f64,
+    bandwidth: f64,
 }
 
-#[pyfunction]
-pub fn residual_test(
-    py: Python,
-    x: Vec<Values>,
-    y: Values,
-    bandwidth: Option<f64>,
-) -> PyResult<(Parts, Vec<Tail>, f64, bool)> {
-    let (x, y) = (views(&x), y.as_array());
-    detached(py, || kernel::residual_test(&Column::all(x)?, &Column::new(y)?, bandwidth).map(fields))
-}
-
-/// The biased and unbiased estimates, the standard error and the bandwidth.
 #[pyfunction]
 pub fn dependence(
     py: Python,
     x: Values,
     y: Values,
+    criterion: Criterion,
+    unbiased: bool,
     bandwidth: Option<f64>,
-    one_way: bool,
-) -> PyResult<[f64; 4]> {
+) -> PyResult<Estimate> {
     let (x, y) = (x.as_array(), y.as_array());
-    let bandwidth = bandwidth.unwrap_or(default_bandwidth(x.len(), false));
-    let found = detached(py, || estimate(&Column::new(x)?, &Column::new(y)?, bandwidth, one_way))?;
-    Ok([found.biased, found.unbiased, found.stderr, bandwidth])
-}
-
-#[pyfunction]
-pub fn scit(
-    py: Python,
-    x: Values,
-    y: Values,
-    given: Vec<Values>,
-    options: ScitOptions,
-) -> PyResult<(f64, f64)> {
-    let (x, y, given) = (x.as_array(), y.as_array(), views(&given));
-    detached(py, || {
-        similarity::scit(&Column::new(x)?, &Column::new(y)?, &Column::all(given)?, scit_settings(options))
-    })
-}
-
-#[pyfunction]
-pub fn partial_correlation(py: Python, x: Values, y: Values, given: Vec<Values>) -> PyResult<[f64; 3]> {
-    let (x, y, given) = (x.as_array(), y.as_array(), views(&given));
-    detached(py, || regression::partial_correlation(&Column::new(x)?, &Column::new(y)?, &Column::all(given)?))
+    let found = detached(py, || estimate(&Column::new(x)?, &Column::new(y)?, bandwidth, criterion.into()))?;
+    let value = if unbiased { found.unbiased } else { found.biased };
+    Ok(Estimate { value, stderr: found.stderr, bandwidth: found.bandwidth })
 }

@@ -4,17 +4,47 @@ mod discovery;
 mod independence;
 mod table;
 
-use crate::error::{Error, Result};
-use crate::{parallel, simd};
-use pyo3::exceptions::PyValueError;
+use crate::runtime::{self, Error, Result};
+use ndarray::ArrayView1;
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+type Values<'py> = PyReadonlyArray1<'py, f64>;
+type Matrix<'py> = PyReadonlyArray2<'py, f64>;
 
 pyo3::create_exception!(lingic._core, NonFinite, PyValueError);
 
+/// A Python enum of the same name as one in the core.
+macro_rules! mirror {
+    ($folder:ident::$name:ident { $($variant:ident),* }) => {
+        #[pyclass(frozen, module = "lingic._core", from_py_object)]
+        #[derive(Clone, Copy)]
+        pub enum $name { $($variant),* }
+
+        impl From<$name> for crate::$folder::$name {
+            fn from(choice: $name) -> Self {
+                match choice { $($name::$variant => Self::$variant),* }
+            }
+        }
+    };
+}
+use mirror;
+
+fn views<'a>(columns: &'a [Values]) -> Vec<ArrayView1<'a, f64>> {
+    columns.iter().map(|column| column.as_array()).collect()
+}
+
 fn detached<T: Send>(py: Python, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
-    py.detach(work).map_err(|error| match error {
+    // The columns are read in place, so a value can leave the range that an earlier pass found.
+    let changed = "lingic failed a check of its own. Did another thread change the data during the call?";
+    let result =
+        py.detach(|| catch_unwind(AssertUnwindSafe(work))).map_err(|_| PyRuntimeError::new_err(changed))?;
+    result.map_err(|error| match error {
         Error::Interrupted => PyErr::fetch(py),
         Error::NonFinite => NonFinite::new_err("the data hold NaN or infinity"),
+        Error::OutOfMemory => PyMemoryError::new_err("there is not enough memory for this many rows"),
         Error::TooLarge(advice) => PyValueError::new_err(advice),
     })
 }
@@ -31,27 +61,28 @@ mod core {
     #[pymodule_export]
     use super::NonFinite;
     #[pymodule_export]
-    use super::discovery::{OrderSearch, Queries, choose_root, regress_out, residual_scores};
+    use super::discovery::{Measure, OrderSearch, Queries, choose_root, regress_out, residual_scores};
     #[pymodule_export]
-    use super::independence::{dependence, kernel_test, partial_correlation, residual_test, scit};
+    use super::independence::{Criterion, Null, Outcome, Test, dependence};
     #[pymodule_export]
-    use super::table::{correlation_tests, kernel_tests, partial_correlations, scit_tests, standardize};
+    use super::table::{Table, is_finite, negligible_variance, partial_correlations, standardize};
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
-        parallel::INTERRUPT_CHECK.get_or_init(|| interrupted);
+        runtime::INTERRUPT_CHECK.get_or_init(|| interrupted);
         module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
-        module.add("SIMD_LEVEL", simd::CHOSEN.0)?;
-        module.add("SIMD_LEVELS", simd::available_levels().iter().map(|(name, _)| *name).collect::<Vec<_>>())
+        module.add("SIMD_LEVEL", runtime::CHOSEN.0)?;
+        module
+            .add("SIMD_LEVELS", runtime::available_levels().iter().map(|(name, _)| *name).collect::<Vec<_>>())
     }
 
     #[pyfunction]
     fn set_threads(count: usize) {
-        parallel::set_threads(count);
+        runtime::set_threads(count);
     }
 
     #[pyfunction]
     fn threads() -> usize {
-        parallel::threads()
+        runtime::threads()
     }
 }

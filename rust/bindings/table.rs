@@ -1,100 +1,98 @@
-//! Bindings for whole tables, and batches of tests on them. A table has one row per variable.
+//! Bindings for whole tables, and batches of tests on them.
 
-use super::detached;
-use super::independence::{ScitOptions, Values, criterion, scit_settings, views};
-use crate::column::Column;
-use crate::kernel_test::Outcome;
-use crate::{batch, parallel};
-use ndarray::{Array2, ArrayView1};
-use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2, PyReadwriteArray2};
+use super::independence::{Outcome, Test};
+use super::{Matrix, Values, detached, views};
+use crate::{data, independence, regression};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2, PyReadwriteArray2};
 use pyo3::prelude::*;
-use std::sync::Mutex;
 
-pub type Table<'py> = PyReadonlyArray2<'py, f64>;
-type Queries<'py> = PyReadonlyArray2<'py, usize>;
+type Floats = Py<PyArray1<f64>>;
+type Queries<'py> = PyReadonlyArray2<'py, i64>;
 
-/// A standardised table's columns, from the rows of `summaries` that `standardize` gave.
-fn columns<'a>(table: &'a Table, summaries: &Table) -> Vec<Column<'a>> {
-    let (table, summaries) = (table.as_array(), summaries.as_array());
-    let column = |(values, summary): (_, ArrayView1<f64>)| {
-        Column::standard(values, (summary[2], summary[3]), summary[1])
-    };
-    table.into_outer_iter().zip(summaries.rows()).map(column).collect()
+fn floats(py: Python, values: impl Iterator<Item = f64>) -> Floats {
+    PyArray1::from_iter(py, values).unbind()
 }
 
-#[pyfunction]
-pub fn correlation_tests<'py>(
-    py: Python<'py>,
-    table: Table,
-    summaries: Table,
-    queries: Queries,
-) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let (columns, queries) = (columns(&table, &summaries), queries.as_array());
-    Ok(Array2::from(detached(py, || batch::correlation_tests(&columns, queries))?).into_pyarray(py))
+#[pyclass(frozen, module = "lingic._core")]
+pub struct Table(data::Table);
+
+/// `Outcome`'s fields, as arrays. The tails of all queries are in one list, each with its query.
+#[pyclass(frozen, get_all, module = "lingic._core")]
+pub struct Outcomes {
+    statistic: Floats,
+    counted: Floats,
+    correlation: Floats,
+    kurtoses: Floats,
+    rank: Floats,
+    rows: Floats,
+    tail_shapes: Floats,
+    tail_positions: Floats,
+    tail_queries: Py<PyArray1<i64>>,
 }
 
-/// Per query: the statistic, then gamma tails of which the largest is the p-value. Short lists repeat.
-#[pyfunction]
-pub fn kernel_tests<'py>(
-    py: Python<'py>,
-    table: Table,
-    summaries: Table,
-    queries: Queries,
-    name: &str,
-) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let (columns, queries, criterion) = (columns(&table, &summaries), queries.as_array(), criterion(name));
-    let outcomes = detached(py, || batch::kernel_tests(&columns, queries, criterion))?;
-    let entry = |(query, field): (usize, usize)| {
-        let Outcome { parts, tails, .. } = &outcomes[query];
-        if field == 0 { parts.iter().sum() } else { tails.as_flattened()[(field - 1) % (2 * tails.len())] }
-    };
-    let most = outcomes.iter().map(|outcome| outcome.tails.len()).max().unwrap_or(1);
-    Ok(Array2::from_shape_fn((outcomes.len(), 1 + 2 * most), entry).into_pyarray(py))
+#[pymethods]
+impl Table {
+    #[new]
+    fn new(py: Python, columns: Vec<Values>) -> PyResult<Self> {
+        let columns = views(&columns);
+        detached(py, || data::Table::new(&columns)).map(Self)
+    }
+
+    fn run(&self, py: Python, test: &Test, queries: Queries) -> PyResult<Outcomes> {
+        let queries = queries.as_array();
+        let found = detached(py, || independence::run_batch(&*test.0, &self.0, queries))?;
+        let found = Vec::from_iter(found.into_iter().map(Outcome::from));
+        let each = |field: fn(&Outcome) -> f64| floats(py, found.iter().map(field));
+        let tails =
+            || (0..).zip(&found).flat_map(|(query, one)| one.tails.iter().map(move |tail| (query, tail)));
+        Ok(Outcomes {
+            statistic: each(|one| one.statistic),
+            counted: each(|one| one.counted),
+            correlation: each(|one| one.correlation),
+            kurtoses: each(|one| one.kurtoses),
+            rank: each(|one| one.rank as f64),
+            rows: each(|one| one.rows as f64),
+            tail_shapes: floats(py, tails().map(|(_, tail)| tail.0)),
+            tail_positions: floats(py, tails().map(|(_, tail)| tail.1)),
+            tail_queries: Vec::from_iter(tails().map(|(query, _)| query)).into_pyarray(py).unbind(),
+        })
+    }
 }
 
+/// The correlations, and the conditioning sets' ranks.
 #[pyfunction]
-pub fn scit_tests(
+pub fn partial_correlations(
     py: Python,
-    table: Table,
-    summaries: Table,
-    queries: Queries,
-    options: ScitOptions,
-) -> PyResult<Vec<(f64, f64)>> {
-    let (columns, queries) = (columns(&table, &summaries), queries.as_array());
-    detached(py, || batch::scit_tests(&columns, queries, scit_settings(options)))
-}
-
-#[pyfunction]
-pub fn partial_correlations<'py>(
-    py: Python<'py>,
-    correlations: Table,
+    correlations: Matrix,
     roundings: Values,
     queries: Queries,
-) -> PyResult<Bound<'py, PyArray2<f64>>> {
+) -> PyResult<(Floats, Floats)> {
     let (correlations, roundings, queries) =
         (correlations.as_array(), roundings.as_array(), queries.as_array());
-    let found = detached(py, || batch::partial_correlations(correlations, roundings, queries))?;
-    Ok(Array2::from(found).into_pyarray(py))
+    let found = detached(py, || regression::partial_correlations(correlations, roundings, queries))?;
+    Ok((floats(py, found.iter().map(|one| one.0)), floats(py, found.iter().map(|one| one.1))))
 }
 
-/// Writes the standardised columns to the rows of `out`, and returns each one's spread, rounding
-/// error, and lowest and highest standardised values.
+/// Writes the standardised columns to the rows of `out`. Returns their spreads and rounding errors.
 #[pyfunction]
 pub fn standardize(
     py: Python,
     columns: Vec<Values>,
     mut out: PyReadwriteArray2<f64>,
-) -> PyResult<Vec<[f64; 4]>> {
+) -> PyResult<(Floats, Floats)> {
+    let (columns, out) = (views(&columns), out.as_slice_mut()?);
+    let found = detached(py, || data::standardize(&columns, out))?;
+    Ok((floats(py, found.iter().map(|one| one.0)), floats(py, found.iter().map(|one| one.1))))
+}
+
+#[pyfunction]
+pub fn is_finite(py: Python, columns: Vec<Values>) -> PyResult<bool> {
     let columns = views(&columns);
-    let rows = out.as_array().ncols();
-    let out: Vec<_> = out.as_slice_mut()?.chunks_mut(rows).map(Mutex::new).collect();
-    detached(py, || {
-        parallel::map(columns.len(), 2 * rows, |index| {
-            // A strided column is gathered once, rather than in each of two passes.
-            let values = columns[index].as_standard_layout();
-            let column = Column::new(&values)?;
-            column.read(0..rows, &mut out[index].lock().expect("each row is locked once"));
-            Ok([column.spread(), column.rounding, column.range.0, column.range.1])
-        })
-    })
+    detached(py, || data::is_finite(&columns))
+}
+
+/// The variance under which a residual is only rounding error, if it comes from a correlation matrix.
+#[pyfunction]
+pub fn negligible_variance(rounding: f64) -> f64 {
+    regression::negligible(rounding * rounding + regression::MATRIX_ROUNDING)
 }

@@ -1,9 +1,9 @@
 //! Two estimates of a standardised variable's entropy, each up to a constant.
 
-use crate::column::{BATCH, Column, batches};
-use crate::error::Result;
-use crate::linear::histogram::{COARSE, Histogram};
-use crate::simd::{LANES, exp, load, splat, vectorized};
+use crate::data::{BATCH, Column, batches};
+use crate::kernel::binned::histogram::{COARSE, Histogram};
+use crate::runtime::Result;
+use crate::runtime::simd::{LANES, exp, load, splat, vectorized};
 use fearless_simd::prelude::*;
 
 /// With more distinct values than this, a column's rounding is finer than any kernel.

@@ -1,14 +1,14 @@
 //! How much one variable depends on another's residual on it: low when the first is the cause.
 
 use super::entropy::approximate_entropy;
-use crate::column::Column;
-use crate::criterion::{Criterion, Role, default_bandwidth};
-use crate::error::Result;
-use crate::linear::histogram::COARSE;
-use crate::linear::lingic::{moment_histogram, parts};
-use crate::simd::{dot, vectorized};
-use crate::statistic::Statistic;
-use crate::variable::Variable;
+use crate::data::Column;
+use crate::kernel::binned::histogram::COARSE;
+use crate::kernel::binned::lingic::{moment_histogram, parts};
+use crate::kernel::criterion::{Criterion, Role, default_bandwidth};
+use crate::kernel::statistic::Statistic;
+use crate::kernel::variable::{Memo, Variable};
+use crate::regression::remove;
+use crate::runtime::{Result, memory};
 use std::sync::OnceLock;
 
 #[derive(Clone, Copy)]
@@ -47,12 +47,9 @@ impl<'a> Scorer<'a> {
 
     /// The scores with `a` as the cause, and with `b`.
     pub fn both_ways(&self, a: usize, b: usize) -> Result<[f64; 2]> {
-        let rows = self.table[a].len();
-        let slope = dot(self.table[a], self.table[b]) / (rows - 1) as f64;
-        let mut values = vec![0.0; rows];
-        let mut score = |cause: usize, effect: usize| {
-            let pairs = self.table[effect].iter().zip(self.table[cause]);
-            vectorized!(|_| values.iter_mut().zip(pairs).for_each(|(value, (y, x))| *value = y - slope * x));
+        let score = |cause: usize, effect: usize| {
+            let (cause_values, mut values) = (self.table[cause], memory::copy(self.table[effect])?);
+            remove(&mut values, cause_values, (cause_values.len() - 1) as f64);
             self.score(cause, &Column::new(&values)?)
         };
         Ok([score(a, b)?, score(b, a)?])
@@ -69,7 +66,9 @@ impl<'a> Scorer<'a> {
                 Ok(direction(x, residual)? + direction(residual, x)?)
             }
             Measure::Hsic => {
-                let [x, residual] = [x, residual].map(|&column| Variable::new(vec![column], bandwidth));
+                let memos = <[Memo; 2]>::default();
+                let [x, residual] =
+                    [0, 1].map(|side| Variable::new(&[*[x, residual][side]], bandwidth, &memos[side]));
                 Ok(Statistic::new(&x, &residual, Criterion::Hsic, [Role::Plain; 2])?.observed()?[0])
             }
             Measure::Pwling => {

@@ -1,8 +1,14 @@
 //! The inner loops of DirectLiNGAM and PC. A table is a slice of standardised variables.
 
 mod entropy;
-pub mod measure;
-pub mod order_search;
+mod measure;
+mod order_search;
 mod parents;
-pub mod queries;
-pub mod root;
+mod queries;
+mod root;
+
+pub use measure::{Measure, Scorer};
+pub use order_search::OrderSearch;
+pub use parents::Selector;
+pub use queries::Queries;
+pub use root::{all_scores, choose_root, regress_out};

@@ -3,12 +3,11 @@
 //! An order scores the sum over its nodes of `2 n entropy(residual) + penalty * parents`.
 
 use super::entropy::{rounding_step, smoothed_entropy};
-use super::parents::Selection;
-pub use super::parents::Selector;
-use crate::column::Column;
-use crate::error::Result;
-use crate::parallel;
-use crate::simd::add_scaled;
+use super::parents::{Selection, Selector};
+use crate::data::Column;
+use crate::runtime::parallel;
+use crate::runtime::simd::add_scaled;
+use crate::runtime::{Result, memory};
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
@@ -124,11 +123,11 @@ impl OrderSearch {
         let rows = self.selector.rows;
         let scores = parallel::map(new.len(), 4000 + 3 * rows, |index| {
             let (family, Selection { parents, .. }) = &new[index];
-            let mut values = table[family[0]].to_vec();
+            let mut values = memory::copy(table[family[0]])?;
             parents.iter().for_each(|&(parent, slope)| add_scaled(&mut values, -slope, table[parent]));
             let residual = Column::new(&values)?;
-            let step = self.steps[family[0]] / residual.spread();
-            let entropy = residual.spread().ln() + smoothed_entropy(&residual, step)?;
+            let step = self.steps[family[0]] / residual.scale.spread();
+            let entropy = residual.scale.spread().ln() + smoothed_entropy(&residual, step)?;
             Ok(2.0 * rows as f64 * entropy + self.selector.penalty * parents.len() as f64)
         })?;
         self.scores.extend(new.into_iter().map(|(family, _)| family).zip(scores));

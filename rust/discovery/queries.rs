@@ -24,7 +24,7 @@ impl Queries {
     }
 
     /// Rows that list x, y (with x < y) and the set, and how many there were before repeats went.
-    pub fn take(&mut self, most: usize) -> (Array2<usize>, usize) {
+    pub fn take(&mut self, most: usize) -> (Array2<i64>, usize) {
         let (depth, mut flat, mut covered) = (self.positions.len(), Vec::new(), 0);
         while covered < most
             && let Some(&(end, partner)) = self.ends.last()
@@ -34,7 +34,9 @@ impl Queries {
                 self.positions.iter().map(|&at| neighbours[at + usize::from(neighbours[at] >= partner)]);
             let repeated = partner < end && given.clone().all(|node| self.adjacent[[partner, node]]);
             if !repeated {
-                flat.extend([end.min(partner), end.max(partner)].into_iter().chain(given));
+                flat.extend(
+                    [end.min(partner), end.max(partner)].into_iter().chain(given).map(|node| node as i64),
+                );
             }
             covered += 1;
             let slack = neighbours.len() - 1 - depth;

@@ -1,12 +1,11 @@
 //! One round of DirectLiNGAM: find the variable that looks most like a root, and remove its effect.
 
 use super::measure::Scorer;
-use crate::column::Column;
-use crate::error::Result;
-use crate::parallel;
-use crate::simd::{add_scaled, dot};
+use crate::data::Column;
+use crate::regression::remove;
+use crate::runtime::Result;
+use crate::runtime::parallel;
 use ndarray::{Array2, ArrayViewMut2};
-use std::sync::Mutex;
 
 /// Pairs are scored in waves of about this many nanoseconds a thread. Longer waves score needless pairs.
 const WAVE: usize = 50_000;
@@ -82,13 +81,9 @@ pub fn choose_root(scorer: &Scorer, mut losses: ArrayViewMut2<f64>) -> Result<us
 
 /// Replaces each target with its standardised residual on `root`.
 pub fn regress_out(root: &[f64], targets: Vec<&mut [f64]>) -> Result<()> {
-    let (degrees, targets) =
-        ((root.len() - 1) as f64, targets.into_iter().map(Mutex::new).collect::<Vec<_>>());
-    parallel::map(targets.len(), root.len(), |index| {
-        let values = &mut **targets[index].lock().expect("each target is locked once");
-        let slope = dot(values, root) / degrees;
-        add_scaled(values, -slope, root);
-        let scale = Column::new(&*values)?.spread().recip();
+    parallel::map_mut(targets.into_iter(), root.len(), |_, values| {
+        remove(values, root, (root.len() - 1) as f64);
+        let scale = Column::new(&*values)?.scale.spread().recip();
         values.iter_mut().for_each(|value| *value *= scale);
         Ok(())
     })?;

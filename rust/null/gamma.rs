@@ -2,11 +2,13 @@
 
 use super::moments::Moments;
 
-/// The arguments `(shape, x)` of the regularised upper incomplete gamma function.
-pub type Tail = [f64; 2];
-
-/// A tail of probability 1.
-pub const CERTAIN: Tail = [1.0, 0.0];
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tail {
+    /// The arguments of the regularised upper incomplete gamma function.
+    Gamma { shape: f64, at: f64 },
+    /// A probability as it stands.
+    Counted(f64),
+}
 
 /// The skewness of chi-squared on one degree of freedom. The limiting null (Theorem 4.5) is a
 /// weighted sum of these, and so is never more skewed.
@@ -16,10 +18,10 @@ const LIMITING_SKEWNESS: f64 = 2.0 * std::f64::consts::SQRT_2;
 fn shifted(statistic: f64, mean: f64, variance: f64, skewness: f64) -> Tail {
     // Below this, the variance is rounding error and every pairing gives the same statistic.
     if !(variance > 1e-10 * mean * mean && mean > 0.0) {
-        return CERTAIN;
+        return Tail::Counted(1.0);
     }
     let shape = 4.0 / (skewness * skewness);
-    [shape, (shape + (statistic - mean) * (shape / variance).sqrt()).max(0.0)]
+    Tail::Gamma { shape, at: (shape + (statistic - mean) * (shape / variance).sqrt()).max(0.0) }
 }
 
 /// The gamma that starts at zero and has this mean and variance.
@@ -31,7 +33,8 @@ pub fn two_moment(statistic: f64, mean: f64, variance: f64) -> Tail {
 ///
 /// A skewness past the limiting one comes from a few pairings of outliers. The gamma then piles up
 /// at its lower end and would reject ordinary statistics, which the second fit prevents.
-pub fn three_moment(statistic: f64, Moments { mean, variance, third }: Moments) -> [Tail; 2] {
+pub fn three_moment(statistic: f64, Moments { mean, variance, third }: Moments) -> Vec<Tail> {
     let skewness = (third / variance.powf(1.5)).max(0.01);
-    [skewness, skewness.min(LIMITING_SKEWNESS)].map(|skewness| shifted(statistic, mean, variance, skewness))
+    let fits = [skewness].into_iter().chain((skewness > LIMITING_SKEWNESS).then_some(LIMITING_SKEWNESS));
+    fits.map(|skewness| shifted(statistic, mean, variance, skewness)).collect()
 }

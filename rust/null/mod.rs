@@ -1,5 +1,8 @@
 //! The statistic's distribution when x and y are independent.
 
-pub mod gamma;
-pub mod moments;
-pub mod permutation;
+pub(crate) mod gamma;
+pub(crate) mod moments;
+pub(crate) mod permutation;
+
+pub use gamma::Tail;
+pub use permutation::Resamples;

@@ -5,8 +5,8 @@
 //! indices that are equal within `p`'s blocks and distinct between them. Moebius inversion writes
 //! `D_p` through unrestricted sums, and centring leaves only those listed in `PATTERNS`.
 
-use crate::quadratic::invariants::Invariants;
-use std::sync::LazyLock;
+use crate::kernel::gram::invariants::Invariants;
+use once_cell::race::OnceBox;
 
 /// Per `k`, the index slots of each unrestricted sum: "aabcbc" is `sum A_aa B_bc C_bc`.
 /// `sums` gives their values in the same order.
@@ -74,9 +74,9 @@ fn matches(labels: &[usize], pattern: &str) -> bool {
 
 type Form = [[f64; MOST]; MOST];
 
-/// `FORMS[k - 1][b - 1]`: the sum of `D_p(A) D_p(B)` over partitions with `b` blocks, as a bilinear
+/// `forms()[k - 1][b - 1]`: the sum of `D_p(A) D_p(B)` over partitions with `b` blocks, as a bilinear
 /// form in A's and B's unrestricted sums.
-static FORMS: LazyLock<[Vec<Form>; 3]> = LazyLock::new(|| {
+fn forms() -> [Vec<Form>; 3] {
     let by_size: Vec<_> = (0..=6).map(partitions).collect();
     PATTERNS.map(|patterns| {
         let slots = patterns[0].len();
@@ -102,7 +102,7 @@ static FORMS: LazyLock<[Vec<Form>; 3]> = LazyLock::new(|| {
         }
         forms
     })
-});
+}
 
 /// Of the statistic, `S / n^2`.
 #[derive(Clone, Copy, Debug)]
@@ -121,11 +121,12 @@ pub fn mean(x_traces: [f64; 2], y_traces: [f64; 2], terms: &[(usize, usize)], ro
 
 /// Needs at least six rows.
 pub fn moments(x: &Invariants, y: &Invariants, terms: &[(usize, usize)], rows: usize) -> Moments {
-    let n = rows as f64;
+    static FORMS: OnceBox<[Vec<Form>; 3]> = OnceBox::new();
+    let (n, forms) = (rows as f64, FORMS.get_or_init(|| Box::new(forms())));
     let raw = |k: usize| {
         let size = PATTERNS[k - 1].len();
         let (mut form, mut falling): (Form, f64) = ([[0.0; MOST]; MOST], 1.0);
-        for (blocks, part) in FORMS[k - 1].iter().enumerate() {
+        for (blocks, part) in forms[k - 1].iter().enumerate() {
             falling /= n - blocks as f64;
             form[..size]
                 .as_flattened_mut()
@@ -154,10 +155,10 @@ pub fn moments(x: &Invariants, y: &Invariants, terms: &[(usize, usize)], rows: u
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::column::Column;
-    use crate::criterion::{Criterion, Role};
-    use crate::quadratic::pairing;
-    use crate::variable::Variable;
+    use crate::data::Column;
+    use crate::kernel::criterion::{Criterion, Role};
+    use crate::kernel::gram::pairing;
+    use crate::kernel::variable::{Memo, Variable};
 
     fn permutations(size: usize) -> Vec<Vec<usize>> {
         (0..size).fold(vec![vec![]], |shorter, item| {
@@ -171,7 +172,9 @@ mod tests {
     #[test]
     fn moments_match_full_enumeration() {
         let (x, y) = ([0.3, -1.2, 2.5, 0.1, 0.4, -0.7, 5.0], [1.0, 1.0, -2.0, 0.5, 3.0, -0.1, 0.2]);
-        let [x, y] = [&x, &y].map(|values| Variable::new(vec![Column::new(values).unwrap()], 0.8));
+        let memos = <[Memo; 2]>::default();
+        let [x, y] =
+            [0, 1].map(|side| Variable::new(&[Column::new([&x, &y][side]).unwrap()], 0.8, &memos[side]));
         for criterion in [Criterion::Lingic, Criterion::OneWay, Criterion::Hsic] {
             for [x_role, y_role] in [[Role::Plain; 2], criterion.regression_roles()] {
                 let statistic = |order: &Vec<usize>| {

@@ -7,15 +7,16 @@ from typing import Any, Literal
 
 import numpy as np
 
+from lingic._data.arguments import MIN_ROWS, check_rows, complete_rows
+from lingic._data.convert import Columns, to_columns
+from lingic._data.feedback import Progress, quiet, warn
+from lingic._data.options import check_choice, resampling
+from lingic._data.table import read_columns
+from lingic._data.typing import Data, Floats, Indices, NanPolicy, Seed
 from lingic._discovery.bootstrap_result import BootstrapResult
-from lingic._discovery.direct_lingam import direct_lingam
+from lingic._discovery.lingam.method import direct_lingam
 from lingic._discovery.problem import Degenerate
-from lingic._feedback import Progress, quiet, warn
 from lingic._graphs.graph import CausalGraph
-from lingic._input import MIN_ROWS
-from lingic._options import check_choice, resampling
-from lingic._table import read_complete_columns
-from lingic._typing import Data, Indices, NanPolicy, Seed
 
 Method = Callable[[Any], CausalGraph]
 MOST_ATTEMPTS = 100
@@ -34,7 +35,7 @@ def bootstrap(
 ) -> BootstrapResult:
     """Rerun a discovery method on resampled rows, to see how stable its graph is.
 
-    A resample whose columns happen to be collinear is drawn again, with a warning.
+    A resample whose columns happen to be collinear or constant is drawn again, with a warning.
 
     Parameters
     ----------
@@ -77,6 +78,10 @@ def bootstrap(
     # The run on all the rows raises any error or warning once, and in the caller's process.
     whole = _graph(method, data)
 
+    varying = (column for column in to_columns(data, "data").values if np.ptp(column) > 0)
+    # A resample misses 40 given rows less than once in 1e12 times.
+    rare = [column for column in varying if np.count_nonzero(column != np.median(column)) < 40]
+
     backend, configured_jobs = joblib.parallel.get_active_backend()
     parallel = joblib.Parallel(
         n_jobs=(configured_jobs or -1) if n_jobs is None else n_jobs,
@@ -85,7 +90,7 @@ def bootstrap(
     graphs, redrawn = [], 0
     with bars.stage("Bootstrap", count, "resample") as advance:
         for graph, attempt in parallel(
-            joblib.delayed(_run)(method, data, rows, replace, [seed, i]) for i in range(count)
+            joblib.delayed(_run)(method, data, rows, replace, rare, [seed, i]) for i in range(count)
         ):
             graphs.append(graph)
             redrawn += attempt > 0
@@ -103,7 +108,10 @@ def _complete(data: Data, nan_policy: str) -> tuple[Data, int]:
     """The complete rows, as the user's kind of frame, or else as an array or a dict."""
     import narwhals
 
-    names, columns, keep = read_complete_columns(data, nan_policy)
+    names, columns = read_columns(data, nan_policy)
+    keep = complete_rows({"data": Columns(columns, names)}, nan_policy)
+    check_rows(int(keep.sum()), " without missing values")
+    columns = [column[keep] for column in columns]
     if narwhals.dependencies.is_into_dataframe(data):
         return _take(data, np.flatnonzero(keep)), len(columns[0])
     is_array = names == tuple(range(len(names)))
@@ -127,13 +135,17 @@ def _graph(method: Method, data: Data) -> CausalGraph:
     return graph
 
 
-def _run(method: Method, data: Data, rows: int, replace: bool, seed: list[int]) -> tuple[CausalGraph, int]:
+def _run(
+    method: Method, data: Data, rows: int, replace: bool, rare: list[Floats], seed: list[int]
+) -> tuple[CausalGraph, int]:
     """One resample's graph, and how many degenerate draws came before it."""
     generator, attempt, token = np.random.default_rng(seed), 0, quiet.set(True)
     try:
         while True:
             chosen = generator.choice(rows, rows if replace else rows // 2, replace=replace)
             try:
+                if any(np.ptp(column[chosen]) == 0 for column in rare):
+                    raise Degenerate("a column with rare values is constant")
                 # Separating sets are quadratic in the columns, and the summary does not use them.
                 return dataclasses.replace(_graph(method, _take(data, chosen)), separating_sets={}), attempt
             except ValueError as error:

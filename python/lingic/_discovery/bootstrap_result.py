@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from lingic._data.options import check_number
+from lingic._data.typing import Floats, Name
 from lingic._graphs.algorithms import arrows_of, descendants, drop_cycles
 from lingic._graphs.graph import CausalGraph, Edge, latent_names
 from lingic._graphs.text import MOST_EDGES_SHOWN
-from lingic._options import check_number
-from lingic._results import Interval
-from lingic._typing import Floats, Name
+from lingic._independence.results import Interval
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,7 +61,7 @@ class BootstrapResult:
         return self._interval(CausalGraph.total_effects, confidence_level)
 
     def consensus(self, threshold: float = 0.5) -> CausalGraph:
-        """The graph of the edges whose probability is at least `threshold`.
+        """The graph of the pairs that are joined, either way, in at least this share of the resamples.
 
         An edge is directed only if that many resamples direct it, and a cycle loses its least probable
         edge. A weight is the median over the resamples that have the edge. For GIN, columns that share a
@@ -69,9 +69,10 @@ class BootstrapResult:
         """
         threshold = check_number("threshold", threshold, 0, 1, closed=True)
         nodes, probability = self.nodes, self.edge_probability
+        linked_share = self._stack(lambda graph: graph._marks | graph._marks.T, np.bool_).mean(axis=0)
         passes, directed, together = (
             (shares >= threshold) & (shares > 0)
-            for shares in (probability, self._arrow_probability, self.cluster_probability)
+            for shares in (linked_share, self._arrow_probability, self.cluster_probability)
         )
         directed &= ~directed.T
         arrows = drop_cycles(sorted(arrows_of(directed), key=lambda arrow: -probability[arrow]))

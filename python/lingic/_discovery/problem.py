@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from lingic._convert import listed
-from lingic._feedback import warn
+from lingic._data.feedback import warn
+from lingic._data.regression import negligible
+from lingic._data.table import Table, read_table
+from lingic._data.text import listed
+from lingic._data.typing import Data, Indices, Name
 from lingic._graphs.graph import CausalGraph, Edge
 from lingic._graphs.knowledge import Constraints, Knowledge
-from lingic._table import Table, read_table
-from lingic._typing import Data, Indices, Name
 
 NO_KNOWLEDGE = Knowledge()
 
@@ -80,7 +81,7 @@ def _intrinsic_order(table: Table) -> Indices:
 
 def _collinear(table: Table) -> set[Name]:
     size = len(table.names)
-    tolerance = 1e-13 + 2e-15 * size + min((16 * table.roundings.max(initial=0)) ** 2, 1e-6)
+    tolerance = negligible(size, table.roundings.max(initial=0))
     if table.rows <= size:
         involved = (1 - np.abs(table.correlations) < tolerance).sum(axis=1) > 1
     elif size > 0 and np.linalg.eigvalsh(table.correlations)[0] < tolerance:

@@ -1,1 +1,1 @@
-"""Graphs, and what is known or said about them."""
+"""Graphs as structure, with no data."""

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from lingic._typing import Mask
+from lingic._data.typing import Mask
 
 Arrow = tuple[int, int]
 

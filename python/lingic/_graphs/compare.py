@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lingic._convert import listed
+from lingic._data.options import check_flag
+from lingic._data.text import listed
+from lingic._data.typing import Mask, Name
 from lingic._graphs.graph import CausalGraph
 from lingic._graphs.orientation import equivalence_class
-from lingic._options import check_flag
-from lingic._typing import Mask, Name
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,8 +38,8 @@ def compare(estimated: CausalGraph, truth: CausalGraph, *, cpdag: bool = False) 
     """Compare two graphs with the same nodes, matched by name.
 
     A missing, extra or reversed edge adds 1 to `shd`, and so does one that is directed in only one
-    of the graphs. With `cpdag`, each graph stands for its equivalence class, which is all that `pc`
-    can find.
+    of the graphs. With `cpdag`, a fully directed graph stands for its equivalence class, which is all
+    that `pc` can find; a partly directed one is scored as it stands.
 
     Examples
     --------
@@ -69,9 +69,9 @@ def compare(estimated: CausalGraph, truth: CausalGraph, *, cpdag: bool = False) 
 def _marks(graph: CausalGraph, nodes: tuple[Name, ...], cpdag: bool) -> Mask:
     position = {name: index for index, name in enumerate(graph.nodes)}
     marks = graph._marks
-    if cpdag:
-        marks = equivalence_class(marks, [(position[a], position[b]) for a, b in graph.conflicts])
-    order = np.array([position[name] for name in nodes], dtype=np.intp)
+    if cpdag and all(edge.directed for edge in graph.edges):
+        marks = equivalence_class(marks)
+    order = np.array([position[name] for name in nodes], dtype=np.int64)
     return marks[np.ix_(order, order)]
 
 

@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lingic._convert import listed
+from lingic._data.options import check_names, is_missing
+from lingic._data.text import listed
+from lingic._data.typing import Data, Floats, Mask, Name, NanPolicy
 from lingic._graphs import text
 from lingic._graphs.algorithms import topological_order
-from lingic._typing import Data, Floats, Mask, Name, NanPolicy
 
 if TYPE_CHECKING:
     import networkx
     import pandas
     from matplotlib.axes import Axes
 
-    from lingic._graphs.check import GraphCheck
+    from lingic._models.check import GraphCheck
 
 
 @dataclass(frozen=True)
@@ -91,10 +92,7 @@ class CausalGraph:
         ends = dict.fromkeys(end for edge in given for end in (edge.cause, edge.effect))
         names = tuple(ends if nodes is None else nodes)
         position = {name: index for index, name in enumerate(names)}
-        if len(position) < len(names):
-            raise ValueError(
-                f"nodes has repeated names: {listed({n: 0 for n in names if names.count(n) > 1})}"
-            )
+        check_names(names, "the nodes have {} names")
         if unknown := [end for end in ends if end not in position]:
             raise ValueError(f"the edges name {listed(unknown)}, but the nodes are {listed(names)}")
         merged: dict[frozenset[Name], Edge] = {}
@@ -102,11 +100,12 @@ class CausalGraph:
             if edge.cause == edge.effect:
                 raise ValueError(f"{edge.cause!r} has an edge to itself")
             pair = frozenset((edge.cause, edge.effect))
-            if (
-                not edge.directed
-                or not merged.get(pair, edge).directed
-                or merged.get(pair, edge).cause != edge.cause
-            ):
+            if (before := merged.get(pair, edge)) is not edge and before.weight != edge.weight:
+                raise ValueError(
+                    f"{edge.cause!r} and {edge.effect!r} are joined twice, with the weights "
+                    f"{before.weight} and {edge.weight}"
+                )
+            if not edge.directed or not before.directed or before.cause != edge.cause:
                 first, second = sorted(pair, key=position.__getitem__)
                 edge = replace(edge, cause=first, effect=second, directed=False)
             merged[pair] = edge
@@ -120,7 +119,15 @@ class CausalGraph:
         """From a square array indexed [cause, effect]; transpose the lingam package's.
 
         Entries other than 0 and 1 make it weighted. Both entries of a pair make an undirected edge.
+        A pandas frame's rows are matched to its columns by label, unless they are merely numbered.
         """
+        if hasattr(matrix, "iloc") and matrix.ndim == 2 and not matrix.index.equals(matrix.columns):
+            if sorted(matrix.index, key=repr) == sorted(matrix.columns, key=repr):
+                matrix = matrix.loc[matrix.columns]
+            elif list(matrix.index) != list(range(len(matrix))):
+                raise ValueError(
+                    f"the rows are {listed(matrix.index)}, but the columns are {listed(matrix.columns)}"
+                )
         values = np.asarray(matrix, dtype=np.float64)
         if values.ndim != 2 or len(values) != values.shape[1] or not np.isfinite(values).all():
             raise ValueError(f"matrix must be square and finite; got shape {values.shape}")
@@ -161,7 +168,7 @@ class CausalGraph:
 
     def total_effects(self) -> Floats:
         """The effect of each node on each other along all paths, indexed [cause, effect]."""
-        if not self.weighted:
+        if self.edges and not self.weighted:
             raise ValueError("total effects need a weight on every edge, as direct_lingam gives")
         weights = self.adjacency
         effects = weights.copy()
@@ -176,7 +183,7 @@ class CausalGraph:
         Each node is regressed on its parents and given to `lingic.residual_test`; `alpha` is shared
         among those tests. A node with several parents is tested on 5,000 of the rows if there are more.
         """
-        from lingic._graphs.check import check
+        from lingic._models.check import check
 
         return check(self, data, alpha, nan_policy)
 
@@ -212,9 +219,9 @@ class CausalGraph:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the graph with `lingic.plot.graph`."""
-        from lingic import plot
+        from lingic.plot._graph import graph
 
-        return plot.graph(self, ax=ax)
+        return graph(self, ax=ax)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]] | None:
         """The picture in notebooks. On None, IPython shows the text."""
@@ -239,13 +246,18 @@ def _rows(edges: Data) -> Iterable[Any]:
     import narwhals
 
     frame = narwhals.from_native(edges, eager_only=True)
-    if not {"cause", "effect"} <= set(frame.columns):
+    if not (ends := {"cause", "effect"}) <= set(frame.columns):
         raise ValueError(
             f"a table of edges needs the columns 'cause' and 'effect'; got {listed(frame.columns)}"
         )
-    # Only a missing number differs from itself.
     return [
-        Edge(**{key: value for key, value in row.items() if key in Edge.__annotations__ and value == value})
+        Edge(
+            **{
+                key: row[key]
+                for key in Edge.__annotations__
+                if key in row and (key in ends or not is_missing(row[key]))
+            }
+        )
         for row in frame.iter_rows(named=True)
     ]
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lingic._convert import listed
+from lingic._data.text import listed
+from lingic._data.typing import Mask, Name
 from lingic._graphs.algorithms import arrows_of, descendants, find_cycle
-from lingic._typing import Mask, Name
 
 
 class Constraints(NamedTuple):

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from itertools import combinations
 
+from lingic._data.typing import Mask
 from lingic._graphs.algorithms import Arrow, arrows_of, find_cycle
-from lingic._typing import Mask
 
 
 class Orientation:
@@ -72,13 +72,12 @@ class Orientation:
         return any((d, c) in arrows for d in strangers for c in parents)
 
 
-def equivalence_class(marks: Mask, conflicts: Iterable[Arrow] = ()) -> Mask:
+def equivalence_class(marks: Mask) -> Mask:
     """The CPDAG with this graph's skeleton and colliders. An undirected edge sets both entries."""
     arrows = set(arrows_of(marks & ~marks.T))
     if find_cycle(arrows):
         raise ValueError("a graph with a directed cycle has no equivalence class")
     orientation = Orientation(marks | marks.T)
-    orientation.conflicts.update(edge for a, b in conflicts for edge in [(a, b), (b, a)])
     orientation.orient(
         (a, m, b) for a, m, b in orientation.unshielded_triples() if {(a, m), (b, m)} <= arrows
     )

@@ -3,24 +3,13 @@
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
-from lingic._typing import Name
+from lingic._data.text import counted, joined, stated
+from lingic._data.typing import Name
 
 if TYPE_CHECKING:
     from lingic._graphs.graph import CausalGraph, Edge
 
 MOST_EDGES_SHOWN = 60
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
-def joined(names: Iterable[Name]) -> str:
-    return ", ".join(map(str, names))
-
-
-def stated(pvalue: float) -> str:
-    return f"= {pvalue:.2g}" if pvalue > 1e-300 else "< 1e-300"
 
 
 def describe(graph: "CausalGraph") -> str:
@@ -66,10 +55,19 @@ def _quoted(name: Name) -> str:
 
 
 def to_dot(graph: "CausalGraph") -> str:
-    lines = [f"  {_quoted(node)}{' [style=dashed]' * (node in graph.latents)};" for node in graph.nodes]
+    ids: dict[Name, str] = {}
+    lines, taken = [], set[str]()
+    for node in graph.nodes:
+        # Graphviz takes a name that starts with % for one of its own.
+        name = f" {node}" if str(node).startswith("%") else str(node)
+        while name in taken:
+            name += " "
+        taken.add(name)
+        ids[node], label = _quoted(name), f" [label={_quoted(node)}]" * (name != str(node))
+        lines.append(f"  {ids[node]}{label}{' [style=dashed]' * (node in graph.latents)};")
     for edge in graph.edges:
         label = "" if edge.weight is None else f' [label="{edge.weight:.3g}"]'
         lines.append(
-            f"  {_quoted(edge.cause)} -> {_quoted(edge.effect)}{label}{' [dir=none]' * (not edge.directed)};"
+            f"  {ids[edge.cause]} -> {ids[edge.effect]}{label}{' [dir=none]' * (not edge.directed)};"
         )
     return "\n".join(["digraph {", *lines, "}", ""])

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lingic._batch import Test, check_test, run_batch
-from lingic._convert import listed
-from lingic._table import read_table
-from lingic._typing import Data, Name
+from lingic._data.table import read_table
+from lingic._data.text import listed
+from lingic._data.typing import Data, Name
+from lingic._independence.registry import TestChoice, find_test
 
 #: The positions of x and y, then those of the conditioning columns.
 Query = tuple[int, ...]
@@ -16,10 +16,14 @@ Query = tuple[int, ...]
 class CachedTest:
     """Checks the table once, and computes each distinct query once."""
 
-    def __init__(self, data: Data, test: Test, nan_policy: str) -> None:
-        check_test(test)
-        self.table, self._test = read_table(data, nan_policy), test
+    def __init__(self, data: Data, test: TestChoice, nan_policy: str) -> None:
+        self._test, self.table = find_test(test), read_table(data, nan_policy)
         self._positions = {name: position for position, name in enumerate(self.table.names)}
+        if self.table.names == tuple(range(len(self.table.names))):
+            # pgmpy's names for the columns of an array.
+            self._positions |= {
+                f"x{position}": position for position in self.table.names if isinstance(position, int)
+            }
         self._results: dict[tuple[Query, float | None], tuple[float, float]] = {}
 
     def query(self, x: Name, y: Name, given: Iterable[Name] | None) -> Query:
@@ -36,9 +40,9 @@ class CachedTest:
 
     def run(self, query: Query, level: float | None = None) -> tuple[float, float]:
         """The statistic and the p-value."""
-        # Only SCIT's result depends on the level, through its number of permutations.
-        key = query, level if self._test == "scit" else None
+        test = self._test if level is None else self._test.resolving(level)
+        key = query, None if test is self._test else level
         if key not in self._results:
-            statistics, pvalues = run_batch(self.table, self._test, np.array([query], np.intp), level)
+            statistics, pvalues = test.many(self.table, np.array([query]))
             self._results[key] = float(statistics[0]), float(pvalues[0])
         return self._results[key]

@@ -1,6 +1,8 @@
 """Tests for causal-learn's PC, FCI and CD-NOD, and conversion to and from its graphs."""
 
-from collections.abc import Callable, Iterable
+import traceback
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,11 +14,10 @@ from causallearn.graph.GraphNode import GraphNode
 from causallearn.graph.NodeType import NodeType
 from causallearn.utils.cit import CIT_Base, register_ci_test
 
-import lingic
-from lingic._batch import Test
-from lingic._convert import listed
+from lingic._data.text import listed
+from lingic._data.typing import Data, Name, NanPolicy
 from lingic._graphs.graph import CausalGraph
-from lingic._typing import Data, Name, NanPolicy
+from lingic._independence.registry import TESTS
 from lingic.integrations._cached import CachedTest
 
 __all__ = ["from_graph", "register", "to_graph"]
@@ -24,8 +25,7 @@ __all__ = ["from_graph", "register", "to_graph"]
 
 class _Test(CIT_Base):  # type: ignore[misc]
     method: str
-    name: Test
-    function: Callable[..., Any]
+    name: str
 
     def __init__(
         self, data: Data, cache_path: str | None = None, *, nan_policy: NanPolicy = "raise", **options: Any
@@ -33,8 +33,13 @@ class _Test(CIT_Base):  # type: ignore[misc]
         if cache_path is not None:
             # It knows a data set by its printed form, which leaves out most of the rows.
             raise ValueError("cache_path is not supported: causal-learn's disk cache can confuse data sets")
+        if any(frame.f_code.co_name == "mvpc_alg" for frame, _ in traceback.walk_stack(None)):
+            # It needs each test to drop its own rows, and to see which values are missing.
+            raise ValueError(
+                'mvpc=True does not work with lingic\'s tests. Use lingic.pc(data, nan_policy="omit")'
+            )
         super().__init__(data)
-        test = partial(type(self).function, **options) if options else self.name
+        test = partial(TESTS[self.name].function, **options) if options else self.name
         self._cached = CachedTest(data, test, nan_policy)
 
     def __call__(self, X: int, Y: int, condition_set: Iterable[int] | None = None) -> float:
@@ -42,22 +47,22 @@ class _Test(CIT_Base):  # type: ignore[misc]
 
 
 # causal-learn passes a test no name, and pickle needs each class at the top of a module.
-class _Lingic(_Test):
-    method, name, function = "lingic", "lingic", lingic.test
-
-
-class _Combined(_Test):
-    method, name, function = "lingic_combined", "combined", lingic.combined_test
-
-
-class _Scit(_Test):
-    method, name, function = "scit", "scit", lingic.scit
+_CLASSES = {
+    name: type(
+        f"_{name}",
+        (_Test,),
+        {"name": name, "method": name if name in ("lingic", "scit") else f"lingic_{name}"},
+    )
+    for name in TESTS
+}
+globals().update({test.__name__: test for test in _CLASSES.values()})
 
 
 def register() -> None:
-    """Add the tests "lingic", "lingic_combined" and "scit" to causal-learn, in this process.
+    """Add lingic's tests to causal-learn, in this process.
 
-    They are `lingic.test`, `lingic.combined_test` and `lingic.scit`. Extra keywords of causal-learn's
+    They are "lingic", "scit", and "lingic_" before any other name that `lingic.pc` takes, as in
+    "lingic_combined". Extra keywords of causal-learn's
     ``pc``, ``fci`` and ``cdnod`` go to the test, such as ``n_resamples=9999``, which "scit" needs for
     an alpha near 0.001. ``nan_policy="omit"`` drops whole rows. Each pair is tested once for each
     conditioning set, with the earlier column as x.
@@ -73,8 +78,8 @@ def register() -> None:
     >>> [str(edge) for edge in found.G.get_graph_edges()]
     ['X1 --> X3', 'X2 --> X3']
     """
-    for test in (_Lingic, _Combined, _Scit):
-        register_ci_test(test.method, test)
+    for test in _CLASSES.values():
+        register_ci_test(vars(test)["method"], test)
 
 
 def to_graph(graph: CausalGraph) -> GeneralGraph:
@@ -133,4 +138,8 @@ def from_graph(graph: GeneralGraph, nodes: Iterable[Name] | None = None) -> Caus
     others = (marks != 0) & ~tails & ~(arrows & tails.T)
     if pairs := [(names[i], names[j]) for i, j in np.argwhere(np.triu(others | others.T))]:
         raise ValueError(f"a CausalGraph has only directed and undirected edges, unlike {listed(pairs)}")
-    return CausalGraph.from_adjacency(tails, names if nodes is None else nodes)
+    found = CausalGraph.from_adjacency(tails, names if nodes is None else nodes)
+    kinds = zip(found.nodes, graph.get_nodes(), strict=True)
+    return replace(
+        found, latents=tuple(name for name, node in kinds if node.get_node_type() == NodeType.LATENT)
+    )

@@ -4,16 +4,17 @@ from itertools import product
 
 import numpy as np
 
-from lingic._batch import Test, check_test, run_batch
-from lingic._input import Variable, run_test
-from lingic._table import Table
-from lingic._typing import Data, NanPolicy
+from lingic import _core
+from lingic._data.arguments import Variable, run_test
+from lingic._data.table import Table
+from lingic._data.typing import Data, NanPolicy
+from lingic._independence.registry import TestChoice, find_test
 
 __all__ = ["independence_test"]
 
 
 def independence_test(
-    X: Data, Y: Data, Z: Data = None, *, test: Test = "combined", nan_policy: NanPolicy = "raise"
+    X: Data, Y: Data, Z: Data = None, *, test: TestChoice = "combined", nan_policy: NanPolicy = "raise"
 ) -> float:
     """The p-value for X independent of Y given Z. It serves as both of dowhy's kinds of test.
 
@@ -44,15 +45,17 @@ def independence_test(
     >>> independence_test(x, y) < 1e-6, independence_test(x, y, z) > 0.05
     (True, True)
     """
-    check_test(test)
+    chosen = find_test(test)
 
     def bonferroni(x: Variable, y: Variable, given: Variable) -> float:
         sides = {"X": x, "Y": y, "Z": given}
         names = tuple(f"{side}[{index}]" for side, columns in sides.items() for index in range(len(columns)))
         both = len(x) + len(y)
         pairs = product(range(len(x)), range(len(x), both))
-        queries = np.array([(*pair, *range(both, len(names))) for pair in pairs], np.intp)
-        pvalues = run_batch(Table.of(names, x + y + given), test, queries)[1]
+        queries = np.array([(*pair, *range(both, len(names))) for pair in pairs], np.int64)
+        if not _core.is_finite(x + y + given):
+            raise _core.NonFinite
+        pvalues = chosen.many(Table(names, x + y + given), queries)[1]
         return min(1.0, len(pvalues) * float(pvalues.min()))
 
     return run_test(bonferroni, X, Y, Z, nan_policy)[0]

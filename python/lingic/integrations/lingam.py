@@ -1,21 +1,25 @@
 """A stand-in for the lingam package's HSIC test, and a way to make RCD and ParceLiNGAM use it."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
-from typing import Literal
+from threading import Lock
+from typing import Any, Literal
 
-import lingic
-from lingic._options import check_choice
-from lingic._typing import Data
+from lingic._data.options import check_choice
+from lingic._data.typing import Data
+from lingic._independence.registry import TESTS
 
 __all__ = ["hsic_test_gamma", "patch"]
 
-_TESTS = {"lingic": lingic.test, "hsic": lingic.hsic}
+_TESTS = ("lingic", "hsic")
 #: lingam has no hook: each module holds its own reference to the test. Those of RESIT and CAM-UV are
 #: left out, as their models are nonlinear and LiNGIC is complete for linear ones only.
 _MODULES = ("lingam.rcd", "lingam.multi_group_rcd", "lingam.bottom_up_parce_lingam")
+#: lingam's own test, then those of the open blocks. Blocks in threads may end in any order.
+_stack: list[Any] = []
+_lock = Lock()
 
 
 def hsic_test_gamma(
@@ -49,7 +53,7 @@ def hsic_test_gamma(
     """
     check_choice("bw_method", bw_method, ("mdbs", "scott", "silverman"))
     check_choice("test", test, _TESTS)
-    result = _TESTS[test](X, Y)
+    result = TESTS[test].function(X, Y)
     return result.n * result.statistic, result.pvalue
 
 
@@ -57,7 +61,7 @@ def hsic_test_gamma(
 def patch(*, test: Literal["lingic", "hsic"] = "lingic") -> Iterator[None]:
     """Make lingam's RCD, MultiGroupRCD and BottomUpParceLiNGAM use `hsic_test_gamma` within a block.
 
-    The change holds for every thread of this process, and is undone when the block ends or raises.
+    The change holds for every thread of this process, and is undone when the last block ends.
     A worker process needs a block of its own. lingam's other models keep their test, as does the
     regression that ``MLHSICR=True`` selects.
 
@@ -77,9 +81,18 @@ def patch(*, test: Literal["lingic", "hsic"] = "lingic") -> Iterator[None]:
     [set(), {0}, {0, 1}]
     """
     check_choice("test", test, _TESTS)
-    with ExitStack() as undo:
-        for module in map(import_module, _MODULES):
-            names = vars(module)
-            undo.callback(names.update, hsic_test_gamma=names["hsic_test_gamma"])
-            names["hsic_test_gamma"] = partial(hsic_test_gamma, test=test)
+    modules, own = [vars(import_module(name)) for name in _MODULES], partial(hsic_test_gamma, test=test)
+
+    def install() -> None:
+        for names in modules:
+            names["hsic_test_gamma"] = _stack[-1]
+
+    with _lock:
+        _stack[:] = [*(_stack[:] if len(_stack) > 1 else [modules[0]["hsic_test_gamma"]]), own]
+        install()
+    try:
         yield
+    finally:
+        with _lock:
+            _stack.remove(own)
+            install()

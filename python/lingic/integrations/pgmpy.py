@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from lingic import _core
-from lingic._batch import Test
-from lingic._options import check_number
-from lingic._typing import Data, Name, NanPolicy
+from lingic._data.options import check_number
+from lingic._data.typing import Data, Name, NanPolicy
+from lingic._independence.registry import TestChoice
 from lingic.integrations._cached import CachedTest
 
 __all__ = ["CITest"]
@@ -43,7 +43,7 @@ class CITest:
     statistic_: float
     p_value_: float
 
-    def __init__(self, data: Data, *, test: Test = "combined", nan_policy: NanPolicy = "raise") -> None:
+    def __init__(self, data: Data, *, test: TestChoice = "combined", nan_policy: NanPolicy = "raise") -> None:
         self._cached = CachedTest(data, test, nan_policy)
 
     def is_independent(
@@ -54,7 +54,20 @@ class CITest:
         # Not read from p_value_, which another of the threads of pgmpy's PC may have replaced.
         return self._run(X, Y, Z, level)[1] >= level
 
-    __call__ = is_independent
+    def __call__(
+        self,
+        X: Name,
+        Y: Name,
+        Z: Iterable[Name] = (),
+        significance_level: float = 0.05,
+        boolean: bool = True,
+        **_: Any,
+    ) -> bool | tuple[float, float]:
+        """`is_independent`; or with ``boolean=False``, the effect size and the p-value."""
+        if boolean:
+            return self.is_independent(X, Y, Z, significance_level)
+        pvalue = self.run_test(X, Y, Z)[1]
+        return self.effect_size_, pvalue
 
     def run_test(self, X: Name, Y: Name, Z: Iterable[Name] = ()) -> tuple[float, float]:
         """The statistic and the p-value."""
@@ -64,7 +77,7 @@ class CITest:
     def effect_size_(self) -> float:
         """The absolute partial correlation of the latest query, as in pgmpy's own continuous tests."""
         x, y, *given = (self._cached.table.columns[position] for position in self._latest)
-        return abs(_core.partial_correlation(x, y, given)[0])
+        return abs(_core.Test.fisher().run([x], [y], given).correlation)
 
     def _run(self, x: Name, y: Name, given: Iterable[Name], level: float | None) -> tuple[float, float]:
         self._latest = query = self._cached.query(x, y, given)

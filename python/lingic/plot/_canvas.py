@@ -9,7 +9,7 @@ from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 from matplotlib.textpath import text_to_path
 
-from lingic._typing import Name
+from lingic._data.typing import Name
 
 # Blue and red from a palette that stays distinct under colour blindness.
 BLUE, RED, GREY, INK = "#2166ac", "#c8402f", "#6b7480", "#1c2530"

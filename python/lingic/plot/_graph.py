@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
 
+from lingic._data.options import check_flag
 from lingic._graphs.graph import CausalGraph
 from lingic._graphs.text import doubtful_edges, gaussian_note
-from lingic._options import check_flag
 from lingic.plot._canvas import (
     BLUE,
     FONT,

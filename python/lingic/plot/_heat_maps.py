@@ -11,10 +11,10 @@ from matplotlib.colors import BoundaryNorm, Normalize
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 
+from lingic._data.text import counted
+from lingic._data.typing import Floats, Name
 from lingic._discovery.bootstrap_result import BootstrapResult
-from lingic._graphs.text import counted
-from lingic._pairwise import PairwiseResult
-from lingic._typing import Floats, Name
+from lingic._independence.pairwise import PairwiseResult
 from lingic.plot._canvas import INK, RED, axes, check_type, literal, one_line, size_of, text_width
 
 PVALUE_STEPS = (0, 1e-12, 1e-6, 0.001, 0.01, 0.05, 1)

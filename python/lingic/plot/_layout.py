@@ -9,8 +9,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from lingic._data.typing import Mask
 from lingic._graphs.algorithms import Arrow, descendants
-from lingic._typing import Mask
 
 Size = tuple[float, float]
 NODE_GAP, LINE_GAP = 14.0, 8.0

@@ -3,12 +3,13 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from lingic._graphs.text import stated
-from lingic._input import Variable, run_test
-from lingic._kernel_tests import test
-from lingic._options import check_count
-from lingic._table import Table
-from lingic._typing import Data, Floats, NanPolicy
+from lingic._data.arguments import Variable, run_test
+from lingic._data.options import check_count
+from lingic._data.regression import regress
+from lingic._data.table import Table
+from lingic._data.text import stated
+from lingic._data.typing import Data, Floats, NanPolicy
+from lingic._independence.kernel import test
 from lingic.plot._canvas import BLUE, GREY, RED, axes, literal, one_line
 
 MOST_POINTS = 4000
@@ -95,14 +96,12 @@ def _name(value: Data, default: str) -> str:
 def _prepare(x: Variable, y: Variable, given: Variable) -> tuple[Floats, float, bool]:
     """The points in the data's units, the p-value, and whether the points are residuals."""
     # Standardising finds any NaN, which `run_test` then deals with.
-    table = Table.of((), x + y + given)
+    table = Table((), x + y + given)
+    targets, basis = table.standardized[:2], table.standardized[2:]
     pvalue = test(x[0], y[0], np.column_stack(given) if given else None).pvalue
     if not given:
         return np.array(x + y), pvalue, False
-    targets, basis = table.standardized[:2], table.standardized[2:]
-    residuals = targets - np.linalg.lstsq(basis.T, targets.T, rcond=1e-10)[0].T @ basis
-    # Where `given` determines a variable, rounding error would pass for a pattern.
-    residuals[residuals.std(axis=1) < np.maximum(table.roundings[:2], 1e-10)] = 0
+    residuals = np.array([regress(target, basis, table.roundings.max()).residual for target in targets])
     return residuals * table.spreads[:2, None], pvalue, True
 
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from lingic._data.options import check_count, check_number
+from lingic._data.typing import Floats, Name, Seed
 from lingic._graphs.algorithms import topological_order
 from lingic._graphs.graph import CausalGraph
-from lingic._options import check_count, check_number
-from lingic._typing import Floats, Name, Seed
 from lingic.simulate._noise import Noise, sources
 
 

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from lingic._options import check_choice, check_count
-from lingic._typing import Floats, Seed
+from lingic._data.options import check_choice, check_count
+from lingic._data.typing import Floats, Seed
 
 Draw: TypeAlias = Callable[[np.random.Generator, int], Any]
 Noise: TypeAlias = str | Draw

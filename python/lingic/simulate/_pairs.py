@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from lingic._options import check_count
-from lingic._typing import Floats, Seed
+from lingic._data.options import check_count
+from lingic._data.typing import Floats, Seed
 from lingic.simulate._noise import Noise, sources
 
 

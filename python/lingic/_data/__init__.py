@@ -1,0 +1,1 @@
+"""Arguments and tables in: conversion, kinds of column, missing cells and options."""

@@ -1,0 +1,141 @@
+"""The checks on a test's arguments: shapes, pairing and missing values."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from lingic import _core
+from lingic._data.convert import FLOAT64, Columns, check_indexes, to_columns
+from lingic._data.options import check_choice
+from lingic._data.text import listed
+from lingic._data.typing import Data, Floats, Mask
+
+T = TypeVar("T")
+Variable = list[Floats]
+
+#: The third permutation moment divides by n (n - 1) ... (n - 5).
+MIN_ROWS = 6
+NAN_POLICIES = ("raise", "omit")
+_NOTHING = Columns([], None)
+
+
+def run_test(
+    compute: Callable[[Variable, Variable, Variable], T],
+    x: Data,
+    y: Data,
+    given: Data,
+    nan_policy: str,
+    single: str = "",
+) -> tuple[T, int]:
+    """`compute` on the checked arguments, and the rows used. `single` names the one-column sides."""
+    check_choice("nan_policy", nan_policy, NAN_POLICIES)
+    if given is None and _is_ready(x) and _is_ready(y) and len(x) == len(y) >= MIN_ROWS:
+        arguments = {"x": Columns([x], None), "y": Columns([y], None), "given": _NOTHING}
+    else:
+        arguments = _convert({"x": x, "y": y, "given": given}, single)
+    xs, ys, givens = (columns.values for columns in arguments.values())
+    try:
+        # Rust's first pass over a column finds any NaN, so clean data are not read twice.
+        return compute(xs, ys, givens), len(xs[0])
+    except _core.NonFinite:
+        pass
+    keep = complete_rows(arguments, nan_policy)
+    rows = check_rows(int(keep.sum()), " without missing values")
+    xs, ys, givens = ([column[keep] for column in columns] for columns in (xs, ys, givens))
+    return compute(xs, ys, givens), rows
+
+
+def _is_ready(value: Data) -> bool:
+    return type(value) is np.ndarray and value.dtype is FLOAT64 and value.ndim == 1 and value.flags.aligned
+
+
+def _is_nested(value: Data) -> bool:
+    return (
+        isinstance(value, list | tuple)
+        and len(value) > 0
+        and hasattr(value[0], "__len__")
+        and not isinstance(value[0], str)
+    )
+
+
+def _convert(arguments: dict[str, Data], single: str) -> dict[str, Columns]:
+    converted = {
+        name: Columns([value], None) if _is_ready(value) else to_columns(value, name)
+        for name, value in arguments.items()
+        if not _is_nested(value) and not (name == "given" and _is_empty(value))
+    }
+    lengths = [len(columns.values[0]) for columns in converted.values() if columns.values]
+    parts = list(arguments.items())
+    for name, value in arguments.items():
+        if not _is_nested(value):
+            continue
+        # A list of lists may hold rows or columns; the other arguments' length tells which.
+        if len(value) != (lengths[0] if lengths else max(len(value), len(value[0]))):
+            items = [(f"{name}[{position}]", item) for position, item in enumerate(value)]
+            values = [column for label, item in items for column in to_columns(item, label).values]
+            converted[name] = Columns(values, range(len(values)))
+            parts += items
+        else:
+            converted[name] = to_columns(value, name)
+    converted = {name: converted.get(name, _NOTHING) for name in arguments}
+    for name in "xy":
+        count = len(converted[name].values)
+        if count == 0 or (count > 1 and name in single):
+            raise ValueError(
+                f"{name} must be {'one column' if name in single else 'one column or more'}; got {count}"
+            )
+    check_rows(common_length(converted))
+    check_indexes(parts)
+    return converted
+
+
+def _is_empty(given: Data) -> bool:
+    return (
+        given is None
+        or (isinstance(given, list | tuple) and not given)
+        or getattr(given, "shape", None) == (0,)
+    )
+
+
+def common_length(arguments: dict[str, Columns]) -> int:
+    lengths = dict.fromkeys(
+        (name, len(column)) for name, columns in arguments.items() for column in columns.values
+    )
+    if len({length for _, length in lengths}) > 1:
+        raise ValueError(
+            "unequal lengths: " + ", ".join(f"{name} has {length} rows" for name, length in lengths)
+        )
+    return next(iter(lengths))[1]
+
+
+def check_rows(rows: int, which: str = "") -> int:
+    if rows < MIN_ROWS:
+        raise ValueError(f"at least {MIN_ROWS} rows{which} are needed; got {rows}")
+    return rows
+
+
+def complete_rows(arguments: dict[str, Columns], nan_policy: str) -> Mask:
+    """Which rows have no missing value. Infinity is an error under either policy."""
+    _refuse(arguments, np.isinf, "infinite", "Replace them with NaN to treat them as missing")
+    if nan_policy == "raise":
+        _refuse(arguments, np.isnan, "missing (NaN)", 'Pass nan_policy="omit" to drop those rows')
+    keep = np.ones(common_length(arguments), dtype=np.bool_)
+    for columns in arguments.values():
+        for column in columns.values:
+            keep &= ~np.isnan(column)
+    return keep
+
+
+def _refuse(arguments: dict[str, Columns], is_bad: np.ufunc, kind: str, advice: str) -> None:
+    faults = []
+    for argument, (values, names) in arguments.items():
+        counts = [int(is_bad(column).sum()) for column in values]
+        if total := sum(counts):
+            fault = f"{argument} has {total} {kind} value{'s' * (total > 1)}"
+            if names is not None:
+                bad = [name for name, count in zip(names, counts, strict=True) if count]
+                fault += f" in column{'s' * (len(bad) > 1)} {listed(bad)}"
+            faults.append(fault)
+    if faults:
+        raise ValueError(f"{'; '.join(faults)}. {advice}")

@@ -1,0 +1,57 @@
+"""Progress bars and warnings."""
+
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+#: Set while a resample runs, whose warnings and bars would repeat hundreds of times.
+quiet = ContextVar("quiet", default=False)
+#: Seconds before a bar appears.
+DELAY = 1.0
+
+Advance = Callable[[int], None]
+
+
+def warn(message: str) -> None:
+    """Warns at the line that called into the package."""
+    if quiet.get():
+        return
+    level, frame, package = 1, sys._getframe(), str(Path(__file__).parents[1])
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, UserWarning, stacklevel=level)
+
+
+class Progress:
+    """The bars of one call. `wanted=None` shows them in a terminal or a notebook."""
+
+    def __init__(self, wanted: bool | None) -> None:
+        if wanted not in (None, True, False):
+            raise ValueError(f"progress must be True, False or None; got {wanted!r}")
+        if wanted is None:
+            wanted = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        self._from = time.monotonic() + DELAY if wanted and not quiet.get() else float("inf")
+
+    @contextmanager
+    def stage(self, title: str, total: int, unit: str) -> Iterator[Advance]:
+        """Yields a function that counts finished work. tqdm is imported only once a bar is due."""
+        bar: Any = None
+        done = 0
+
+        def advance(count: int) -> None:
+            nonlocal bar, done
+            done += count
+            if bar is not None:
+                bar.update(count)
+            elif time.monotonic() >= self._from:
+                from tqdm.auto import tqdm
+
+                bar = stack.enter_context(tqdm(desc=title, total=total, initial=done, unit=unit, leave=False))
+
+        with ExitStack() as stack:
+            yield advance

@@ -1,0 +1,111 @@
+"""A whole table of variables."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lingic import _core
+from lingic._data.arguments import NAN_POLICIES, check_rows, common_length, complete_rows
+from lingic._data.convert import Columns, to_columns
+from lingic._data.options import check_choice, check_names
+from lingic._data.typing import Data, Floats, Indices, Name
+
+
+@dataclass
+class Table:
+    names: tuple[Name, ...]
+    #: In the data's own units.
+    columns: list[Floats]
+    has_gaps: bool = False
+    #: Memory to hold the standardised values.
+    room: Floats | None = None
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0]) if self.room is None else self.room.shape[1]
+
+    @cached_property
+    def core(self) -> _core.Table:
+        return _core.Table(self.columns)
+
+    @cached_property
+    def _standard(self) -> tuple[Floats, Floats, Floats]:
+        values = (
+            np.empty((len(self.columns), self.rows)) if self.room is None else self.room[: len(self.columns)]
+        )
+        return values, *_core.standardize(self.columns, values)
+
+    @property
+    def standardized(self) -> Floats:
+        """One row per variable. A constant is all zeros."""
+        return self._standard[0]
+
+    @property
+    def spreads(self) -> Floats:
+        return self._standard[1]
+
+    @property
+    def roundings(self) -> Floats:
+        """The rounding error of each variable's values, in standard deviations."""
+        return self._standard[2]
+
+    @cached_property
+    def correlations(self) -> Floats:
+        return self.standardized @ self.standardized.T / (self.rows - 1)
+
+    @cached_property
+    def precision(self) -> Floats:
+        return np.asarray(np.linalg.inv(self.correlations), np.float64)
+
+    def partial_correlations(self, queries: Indices) -> tuple[Floats, Floats]:
+        """The correlations, and the conditioning sets' ranks. They take no pass over the rows."""
+        return _core.partial_correlations(self.correlations, self.roundings, np.asarray(queries, np.int64))
+
+    def select(self, indices: Indices, *, in_place: bool = False) -> "Table":
+        """`in_place` saves a copy of the values, and leaves this table unusable."""
+        room = self.standardized if in_place else np.empty((len(indices), self.rows))
+        return Table(tuple(self.names[i] for i in indices), [self.columns[i] for i in indices], room=room)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Floats]:
+        """Lends the standardised values to be overwritten, and restores them afterwards."""
+        yield self.standardized
+        _core.standardize(self.columns, self.standardized)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"names": self.names, "columns": self.columns, "has_gaps": self.has_gaps}
+
+
+def read_columns(
+    data: Data, nan_policy: str, only: Sequence[Name] | None = None
+) -> tuple[tuple[Name, ...], list[Floats]]:
+    """The names and the columns, which may still hold NaN or infinity."""
+    check_choice("nan_policy", nan_policy, NAN_POLICIES)
+    if isinstance(data, list | tuple) and data and all(hasattr(item, "iloc") for item in data):
+        raise TypeError(
+            "data is a list of pandas objects, which may be rows or columns; join them with pandas.concat"
+        )
+    columns = to_columns(data, "data", only)
+    if not columns.names:
+        raise ValueError("data must be a table with one column per variable: a 2-D array or a data frame")
+    check_names(columns.names, "data has {} column names")
+    check_rows(common_length({"data": columns}))
+    return tuple(columns.names), columns.values
+
+
+def read_table(
+    data: Data, nan_policy: str, only: Sequence[Name] | None = None, *, keep_gaps: bool = False
+) -> Table:
+    """Rows with a missing value are an error, or are dropped whole, or stay."""
+    names, columns = read_columns(data, nan_policy, only)
+    if _core.is_finite(columns):
+        return Table(names, columns)
+    keep = complete_rows({"data": Columns(columns, names)}, nan_policy)
+    if keep_gaps:
+        return Table(names, columns, has_gaps=True)
+    check_rows(int(keep.sum()), " without missing values")
+    return Table(names, [column[keep] for column in columns])

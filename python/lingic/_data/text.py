@@ -1,0 +1,20 @@
+"""Pieces of messages."""
+
+from collections.abc import Iterable
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    shown = [repr(name) for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def joined(names: Iterable[object]) -> str:
+    return ", ".join(map(str, names))
+
+
+def stated(pvalue: float) -> str:
+    return f"= {pvalue:.2g}" if pvalue > 1e-300 else "< 1e-300"

@@ -1,0 +1,109 @@
+"""GIN's second step: the clusters' causal order, and which of them have a direct effect.
+
+The latents are seen only through noisy columns, so they are regressed on each other by instrumental
+variables: some of a cluster's columns stand in for its latents, and the others are the instruments.
+"""
+
+from itertools import permutations
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc
+
+from lingic._data.feedback import Progress
+from lingic._data.regression import invert
+from lingic._data.table import Table
+from lingic._data.typing import Floats
+from lingic._discovery.gin.clusters import Cluster, canonical_variates
+from lingic._discovery.lingam.order import best_root
+from lingic._independence.kernel import Lingic
+
+
+class Split(NamedTuple):
+    """Combinations of the table's columns, one row of weights per latent."""
+
+    proxies: Floats
+    instruments: Floats
+
+
+def _variates(table: Table, columns: list[int], count: int) -> Floats:
+    """The `count` combinations of `columns` that the other columns predict best."""
+    weights = np.zeros((count, len(table.names)))
+    weights[:, columns] = canonical_variates(table, np.array([columns]))[1][0, -count:]
+    return weights
+
+
+def _splits(table: Table, cluster: Cluster) -> list[Split]:
+    """Each run of k columns in turn as the instruments."""
+    splits = []
+    for start in range(len(cluster.columns)):
+        turned = cluster.columns[start:] + cluster.columns[:start]
+        held, rest = turned[: cluster.latents], turned[cluster.latents :]
+        splits.append(Split(_variates(table, rest, cluster.latents), np.eye(len(table.names))[held]))
+    return splits
+
+
+class Latents:
+    def __init__(self, table: Table, clusters: list[Cluster]) -> None:
+        self.table, self.clusters = table, clusters
+        self.summaries = [_variates(table, *cluster) for cluster in clusters]
+        self.splits = [_splits(table, cluster) for cluster in clusters]
+
+    def _regress(self, effect: int, causes: list[int], turn: int) -> tuple[Floats, Floats, Split]:
+        """The slopes of one cluster's latents on others', the residuals, and the causes' split."""
+        splits = [self.splits[cause][turn % len(self.splits[cause])] for cause in causes]
+        proxies, instruments = map(np.vstack, zip(*splits, strict=True))
+        moments = instruments @ self.table.correlations
+        slopes = np.linalg.pinv(moments @ proxies.T) @ moments @ self.summaries[effect].T
+        return slopes, self.summaries[effect] - slopes.T @ proxies, Split(proxies, instruments)
+
+    def _dependence(self, cause: int, effect: int, earlier: list[int]) -> float:
+        """LiNGIC between the effect's residual and what the cause's instruments add to earlier ones."""
+        count, pairs = self.clusters[cause].latents, []
+        for turn in range(len(self.splits[cause])):
+            _, residuals, (_, instruments) = self._regress(effect, [*earlier, cause], turn)
+            before, own = instruments[:-count], instruments[-count:]
+            moments = before @ self.table.correlations
+            own = own - own @ moments.T @ invert(moments @ before.T) @ before
+            pairs += [side for residual in residuals for instrument in own for side in (residual, instrument)]
+        values = list(np.array(pairs) @ self.table.standardized)
+        queries = np.arange(len(values)).reshape(-1, 2)
+        return float(Lingic().many(Table(tuple(range(len(values))), values), queries)[0].mean())
+
+    def order(self, progress: Progress) -> list[int]:
+        remaining, order = list(range(len(self.clusters))), list[int]()
+        with progress.stage("GIN, order", 2 * comb(len(remaining) + 1, 3), "pair") as advance:
+            while remaining:
+                scores = np.zeros((len(remaining), len(remaining)))
+                for a, b in permutations(range(len(remaining)), 2):
+                    scores[a, b] = self._dependence(remaining[a], remaining[b], order)
+                    advance(1)
+                order.append(remaining.pop(best_root(scores)))
+        return order
+
+    def direct_causes(self, effect: int, earlier: list[int], alpha: float) -> list[int]:
+        """Backward elimination by Wald's test, each time with the median p-value over the splits."""
+        causes = list(earlier)
+        while causes:
+            pvalues = np.median(
+                [self._wald(effect, causes, turn) for turn in range(len(self.splits[causes[-1]]))], axis=0
+            )
+            if pvalues.max() <= alpha:
+                break
+            del causes[pvalues.argmax()]
+        return causes
+
+    def _wald(self, effect: int, causes: list[int], turn: int) -> list[float]:
+        correlations = self.table.correlations
+        slopes, residuals, (proxies, instruments) = self._regress(effect, causes, turn)
+        influence = np.linalg.pinv(instruments @ correlations @ proxies.T) @ instruments
+        covariance = influence @ correlations @ influence.T / self.table.rows
+        precision = np.linalg.inv(residuals @ correlations @ residuals.T)
+        owners, pvalues = np.repeat(causes, [self.clusters[cause].latents for cause in causes]), []
+        for own in (owners == cause for cause in causes):
+            statistic = np.trace(
+                slopes[own].T @ np.linalg.pinv(covariance[np.ix_(own, own)]) @ slopes[own] @ precision
+            )
+            pvalues.append(float(chdtrc(slopes[own].size, statistic)))
+        return pvalues

@@ -1,0 +1,1 @@
+"""The independence tests, a file each."""

@@ -1,0 +1,76 @@
+"""What the tests return."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+from scipy.special import ndtri
+
+from lingic._data.options import check_number
+
+T = TypeVar("T")
+
+
+class Parts(NamedTuple):
+    """The shares of LiNGIC that come from E[y | x], E[y^2 | x], E[x | y] and E[x^2 | y]."""
+
+    mean_y: float
+    square_y: float
+    mean_x: float
+    square_x: float
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class IndependenceResult:
+    """The result of an independence test. It unpacks as ``statistic, pvalue``.
+
+    Attributes
+    ----------
+    statistic, pvalue : float
+    n : int
+        The rows used.
+    method : str
+        The test's name.
+    parts : Parts or None
+        For LiNGIC, four shares that sum to `statistic`.
+    residual_pair : bool
+        Whether x and y were uncorrelated to rounding, as a regressor and its least-squares residual
+        are. The p-value then allows for the fitted slope, whichever side is the residual.
+    """
+
+    statistic: float
+    pvalue: float
+    n: int
+    method: str
+    parts: Parts | None = None
+    residual_pair: bool = False
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.statistic, self.pvalue))
+
+    def __repr__(self) -> str:
+        return (
+            f"IndependenceResult(method={self.method!r}, statistic={self.statistic:.4g}, "
+            f"pvalue={self.pvalue:.3g}, n={self.n}{', residual_pair=True' * self.residual_pair})"
+        )
+
+
+class Interval(NamedTuple, Generic[T]):
+    low: T
+    high: T
+
+
+@dataclass(frozen=True, slots=True)
+class Dependence:
+    """An estimate of LiNGIC from `n` rows, at a `bandwidth` in standard deviations."""
+
+    value: float
+    stderr: float
+    bandwidth: float
+    n: int
+
+    def confidence_interval(self, confidence_level: float = 0.95) -> Interval[float]:
+        """The normal interval of Theorem 4.6. `lingic.dependence` states its limits."""
+        level = check_number("confidence_level", confidence_level, 0, 1)
+        margin = float(ndtri((1 + level) / 2)) * self.stderr
+        return Interval(self.value - margin, self.value + margin)

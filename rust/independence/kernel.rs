@@ -1,0 +1,154 @@
+//! LiNGIC and HSIC: a statistic, and where it lies under the null.
+
+use super::{Outcome, Query, Test};
+use crate::data::Column;
+use crate::kernel::criterion::{Criterion, Parts, Role, default_bandwidth};
+use crate::kernel::gram::{matrices::Gram, pairing};
+use crate::kernel::statistic::Statistic;
+use crate::kernel::variable::{Memo, Variable};
+use crate::null::gamma::{self, Tail};
+use crate::null::moments::{mean, moments};
+use crate::null::permutation::{self, Resamples};
+use crate::regression::Pair;
+use crate::runtime::{Result, parallel};
+
+#[derive(Clone, Copy)]
+pub enum Null {
+    Moments,
+    /// Theorem 4.7.
+    Asymptotic,
+    Permutation(Resamples),
+}
+
+pub struct Kernel {
+    pub criterion: Criterion,
+    pub null: Null,
+    pub bandwidth: Option<f64>,
+}
+
+impl Test for Kernel {
+    fn run(&self, query: Query) -> Result<Outcome> {
+        Pair::given(query.columns, |pair| self.judge(pair, query.memos))
+    }
+
+    fn nanos(&self, rows: usize) -> usize {
+        (8000 + 4 * rows) * if let Null::Permutation(resamples) = self.null { resamples.count } else { 1 }
+    }
+}
+
+impl Outcome {
+    pub(super) fn measure(&mut self, parts: Parts) {
+        (self.statistic, self.parts) = (parts.iter().sum(), parts);
+    }
+}
+
+impl Kernel {
+    pub(super) const LINGIC: Self =
+        Self { criterion: Criterion::Lingic, null: Null::Moments, bandwidth: None };
+
+    pub(super) fn judge(&self, pair: &Pair, memos: Option<[&Memo; 2]>) -> Result<Outcome> {
+        let (rows, given, own) = (pair.x[0].rows(), &pair.fit.given.directions, <[Memo; 2]>::default());
+        let bandwidth = self.bandwidth.unwrap_or(default_bandwidth(rows, !given.is_empty()));
+        let memos = memos.unwrap_or(own.each_ref());
+        let [x, y] = &[0, 1]
+            .map(|side| Variable { given, ..Variable::new([pair.x, pair.y][side], bandwidth, memos[side]) });
+        let mut outcome = Outcome { rows, ..Outcome::default() };
+        if x.columns.is_empty() || y.columns.is_empty() {
+            return Ok(outcome);
+        }
+        let plain = Statistic::new(x, y, self.criterion, [Role::Plain; 2])?;
+        outcome.measure(if matches!(self.null, Null::Moments) {
+            plain.observed_for_moments()?
+        } else {
+            plain.observed()?
+        });
+        outcome.residual_pair = !matches!(self.null, Null::Asymptotic)
+            && pair.is_residual_pair(plain.correlation.get().copied())?;
+        let (freedom, readings) = (pair.fit.freedom(rows), self.readings(x, y, outcome.residual_pair)?);
+        if readings.is_empty() {
+            outcome.tails = self.tails(&plain, freedom * outcome.statistic)?;
+        }
+        for roles in readings {
+            let corrected = Statistic::new(x, y, self.criterion, roles)?;
+            outcome
+                .tails
+                .extend(self.tails(&corrected, freedom * corrected.observed()?.iter().sum::<f64>())?);
+        }
+        if outcome.residual_pair {
+            outcome.tails.extend([self.two_group_tails(x, y)?, self.two_group_tails(y, x)?].concat());
+        }
+        Ok(outcome)
+    }
+
+    /// The roles under which a fitted slope cannot disturb the null. The pair must be rejected under each.
+    fn readings(&self, x: &Variable, y: &Variable, residual_pair: bool) -> Result<Vec<[Role; 2]>> {
+        if residual_pair {
+            // The data do not say which side is the residual.
+            let reading = |regressor: &Variable| {
+                // LiNGIC has a second term, but the others would be left with nothing to test.
+                let vanishes = self.criterion != Criterion::Lingic && regressor.is_saturated()?;
+                Ok(if vanishes { [Role::Plain, Role::Residual] } else { self.criterion.regression_roles() })
+            };
+            let [regressor, residual] = reading(y)?;
+            return Ok(vec![reading(x)?, [residual, regressor]]);
+        }
+        // The error of the fitted slopes moves both residuals together. That is small beside a polynomial
+        // feature, but not beside a Gaussian one that hardly varies.
+        let conditioned =
+            self.criterion == Criterion::Hsic && !x.given.is_empty() && (x.is_peaked()? || y.is_peaked()?);
+        Ok(Vec::from_iter(conditioned.then_some([Role::Conditioned; 2])))
+    }
+
+    /// For one reading of the pair, whose statistic is `value`.
+    pub(super) fn tails(&self, statistic: &Statistic, value: f64) -> Result<Vec<Tail>> {
+        let Statistic { x, y, criterion, roles, .. } = *statistic;
+        let n = x.rows();
+        Ok(match self.null {
+            Null::Moments => {
+                let [of_x, of_y] = parallel::both(x.invariant_nanos().min(y.invariant_nanos()), |side| {
+                    [x, y][side].invariants(roles[side])
+                })?;
+                gamma::three_moment(value, moments(of_x, of_y, criterion.terms(), n))
+            }
+            Null::Asymptotic => {
+                let (x, y) = (x.gram(roles[0])?, y.gram(roles[1])?);
+                let traces = |gram: &Gram| gram.diagonals().map(|diagonal| diagonal.iter().sum());
+                let (expected, n) = (mean(traces(x), traces(y), criterion.terms(), n), n as f64);
+                let factor = 2.0 * (n - 4.0) * (n - 5.0) / ((n - 1.0).powi(2) * (n - 2.0) * (n - 3.0));
+                let variance = factor * pairing::squared_products(x, y, criterion)?;
+                vec![gamma::two_moment(n * value, expected * n * n / (n - 1.0), variance)]
+            }
+            Null::Permutation(resamples) => {
+                let reordered = |index| statistic.reordered(|rows| resamples.shuffle(index, rows));
+                vec![permutation::tail(value, &resamples.map(n, statistic.nanos, 0, reordered)?)]
+            }
+        })
+    }
+
+    /// On few rows, one outlier moves its group's mean so far that the other residuals tell the groups
+    /// apart. Residuals from the groups' medians must then reject too.
+    pub(super) fn two_group_tails(&self, groups: &Variable, residual: &Variable) -> Result<Vec<Tail>> {
+        let (Some(x), Some(y), ..1000) = (groups.single(), residual.single(), groups.rows()) else {
+            return Ok(vec![]);
+        };
+        let (labels, mut values) = (x.raw(), y.standardized()?);
+        let other = labels.iter().find(|&&label| label != labels[0]).unwrap_or(&labels[0]);
+        if labels.iter().any(|label| *label != labels[0] && label != other) || !residual.is_peaked()? {
+            return Ok(vec![]);
+        }
+        for group in [&labels[0], other] {
+            let rows = || (0..labels.len()).filter(|&row| labels[row] == *group);
+            let mut sorted: Vec<f64> = rows().map(|row| values[row]).collect();
+            sorted.sort_unstable_by(f64::total_cmp);
+            let median = (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0;
+            rows().for_each(|row| values[row] -= median);
+        }
+        let memo = Memo::default();
+        let y = Variable::new(&[Column::new(&values)?], residual.bandwidth, &memo);
+        if y.columns.is_empty() {
+            return Ok(vec![Tail::Counted(1.0)]);
+        }
+        let statistic = Statistic::new(groups, &y, self.criterion, [Role::Plain; 2])?;
+        self.tails(&statistic, statistic.observed()?.iter().sum())
+    }
+}

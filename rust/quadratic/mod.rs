@@ -1,8 +1,0 @@
-//! Kernel sums over every pair of points, a few rows of the Gram matrices at a time.
-//!
-//! The points are the rows of several columns, or the few that stand in for a single column.
-
-pub mod gram;
-pub mod invariants;
-pub mod pairing;
-mod triangles;

@@ -1,0 +1,20 @@
+//! Least squares with an intercept: on the rows in `basis`, on a correlation matrix in `moments`.
+
+mod basis;
+mod correlation;
+mod fit;
+mod moments;
+
+pub(crate) use basis::{Basis, remove};
+pub use correlation::Correlation;
+pub(crate) use correlation::correlation;
+pub(crate) use fit::Pair;
+pub(crate) use moments::{Forward, Sweep};
+pub use moments::{MATRIX_ROUNDING, partial_correlations};
+
+/// The variance under which a standardised column's residual is only rounding error, of this variance.
+#[inline(always)]
+pub fn negligible(rounding: f64) -> f64 {
+    // A large offset can make the bound exceed what a column that still varies may lose.
+    (256.0 * rounding).min(1e-4)
+}
