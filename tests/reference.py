@@ -1,7 +1,27 @@
 """Dense n x n versions of the statistics, written from the papers' formulas."""
 
+from functools import partial
+from types import SimpleNamespace
+
+import lingic as package
 import numpy as np
 from scipy import stats
+
+#: The papers' tests, which the formulas here describe.
+plain = SimpleNamespace(
+    **{
+        name: partial(getattr(package, name), robust=False)
+        for name in ["test", "hsic", "scit", "residual_test", "dependence", "combined_test"]
+    }
+)
+
+
+def clipped(x):
+    """At the mean +- 4 standard deviations of the result."""
+    y = x
+    for _ in range(3000):
+        y = np.clip(x, y.mean() - 4 * y.std(ddof=1), y.mean() + 4 * y.std(ddof=1))
+    return y
 
 
 def standardize(x):

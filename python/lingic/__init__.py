@@ -17,6 +17,7 @@ from lingic._independence.combined import combined_test
 from lingic._independence.dependence import dependence
 from lingic._independence.fisher import fisher_z
 from lingic._independence.kernel import hsic, test
+from lingic._independence.nonlinear import nonlinear_test
 from lingic._independence.pairwise import PairwiseResult, pairwise
 from lingic._independence.residual import residual_test
 from lingic._independence.results import Dependence, IndependenceResult
@@ -48,6 +49,7 @@ __all__ = [
     "get_num_threads",
     "gin",
     "hsic",
+    "nonlinear_test",
     "pairwise",
     "pc",
     "residual_test",

@@ -39,7 +39,16 @@ class Test:
     def fisher() -> Test: ...
     @staticmethod
     def combined() -> Test: ...
-    def run(self, x: list[Floats], y: list[Floats], given: list[Floats]) -> Outcome: ...
+    @staticmethod
+    def nonlinear() -> Test: ...
+    def run(
+        self, robust: bool, x: list[Floats], y: list[Floats], given: list[Floats], categories: list[int]
+    ) -> Outcome: ...
+
+class Doubts:
+    serial: bool
+    repeated: bool
+    code: tuple[int, int, float] | None
 
 class Outcome:
     statistic: float
@@ -51,6 +60,9 @@ class Outcome:
     kurtoses: float
     rank: int
     rows: int
+    outliers: int
+    floor: tuple[float, float, float] | None
+    doubts: Doubts | None
 
 class Outcomes:
     statistic: Floats
@@ -59,6 +71,7 @@ class Outcomes:
     kurtoses: Floats
     rank: Floats
     rows: Floats
+    floor: tuple[Floats, Floats, Floats] | None
     tail_shapes: Floats
     tail_positions: Floats
     tail_queries: Indices
@@ -69,11 +82,14 @@ class Estimate:
     bandwidth: float
 
 class Table:
-    def __init__(self, columns: list[Floats]) -> None: ...
-    def run(self, test: Test, queries: Indices) -> Outcomes: ...
+    def __init__(self, columns: list[Floats], categories: list[int]) -> None: ...
+    def run(self, test: Test, robust: bool, queries: Indices) -> Outcomes: ...
 
+def residuals(
+    x: list[Floats], y: list[Floats], given: list[Floats], categories: list[int]
+) -> list[Floats]: ...
 def dependence(
-    x: Floats, y: Floats, criterion: Criterion, unbiased: bool, bandwidth: float | None
+    robust: bool, x: Floats, y: Floats, criterion: Criterion, unbiased: bool, bandwidth: float | None
 ) -> Estimate: ...
 def partial_correlations(
     correlations: Floats, roundings: Floats, queries: Indices

@@ -1,10 +1,12 @@
 //! Bindings for the tests.
 
-use super::{Values, detached, mirror, views};
+use super::{Floats, Values, detached, floats, mirror, views};
 use crate::data::Column;
 use crate::independence::{self as tests, Query};
 use crate::kernel::estimate;
 use crate::null::{Resamples, Tail};
+use crate::runtime::Result;
+use ndarray::ArrayView1;
 use pyo3::prelude::*;
 
 mirror!(kernel::Criterion { Lingic, OneWay, Hsic });
@@ -53,16 +55,41 @@ impl Test {
         Self(Box::new(tests::Combined))
     }
 
-    fn run(&self, py: Python, x: Vec<Values>, y: Vec<Values>, given: Vec<Values>) -> PyResult<Outcome> {
-        let (x, y, given) = (views(&x), views(&y), views(&given));
-        let run = || {
-            self.0.run(Query {
-                columns: [&Column::all(x)?, &Column::all(y)?, &Column::all(given)?],
-                memos: None,
-            })
-        };
-        detached(py, run).map(Outcome::from)
+    #[staticmethod]
+    fn nonlinear() -> Self {
+        Self(Box::new(tests::Nonlinear))
     }
+
+    fn run(
+        &self,
+        py: Python,
+        robust: bool,
+        x: Vec<Values>,
+        y: Vec<Values>,
+        given: Vec<Values>,
+        categories: Vec<usize>,
+    ) -> PyResult<Outcome> {
+        let sides = [views(&x), views(&y), views(&given)];
+        detached(py, || {
+            with_columns(sides, &categories, |columns| {
+                self.0.run(Query { columns, memos: None, robust, diagnose: true })
+            })
+        })
+        .map(Outcome::from)
+    }
+}
+
+/// `categories` are places among all the columns of the three sides.
+fn with_columns<T>(
+    sides: [Vec<ArrayView1<f64>>; 3],
+    categories: &[usize],
+    work: impl FnOnce([&[Column]; 3]) -> Result<T>,
+) -> Result<T> {
+    let column = |(place, values)| Ok(Column::new(values)?.of_kind(categories.contains(&place)));
+    let all = sides.iter().flatten().copied().enumerate().map(column).collect::<Result<Vec<_>>>()?;
+    let (x, rest) = all.split_at(sides[0].len());
+    let (y, given) = rest.split_at(sides[1].len());
+    work([x, y, given])
 }
 
 #[pyclass(frozen, get_all, module = "lingic._core")]
@@ -77,22 +104,67 @@ pub struct Outcome {
     pub kurtoses: f64,
     pub rank: usize,
     pub rows: usize,
+    outliers: usize,
+    /// A gamma tail and its multiplier, which the p-value may not fall under.
+    pub floor: Option<(f64, f64, f64)>,
+    doubts: Option<Doubts>,
+}
+
+#[pyclass(frozen, get_all, module = "lingic._core")]
+#[derive(Clone)]
+pub struct Doubts {
+    serial: bool,
+    repeated: bool,
+    /// A side, a column's place in it, and the far-out value that repeats there.
+    code: Option<(usize, usize, f64)>,
 }
 
 impl From<tests::Outcome> for Outcome {
-    fn from(
-        tests::Outcome { statistic, parts, tails: all, residual_pair, correlation, rank, rows }: tests::Outcome,
-    ) -> Self {
-        let (mut tails, mut counted) = (Vec::new(), f64::from(all.is_empty()));
-        for tail in all {
+    fn from(found: tests::Outcome) -> Self {
+        let tests::Outcome { statistic, parts, residual_pair, rank, rows, outliers, doubts, .. } = found;
+        let (mut tails, mut counted) = (Vec::new(), f64::from(found.tails.is_empty()));
+        for tail in found.tails {
             match tail {
                 Tail::Gamma { shape, at } => tails.push((shape, at)),
                 Tail::Counted(share) => counted = counted.max(share),
             }
         }
-        let (correlation, kurtoses) = (correlation.value, correlation.kurtoses);
-        Self { statistic, parts, tails, counted, residual_pair, correlation, kurtoses, rank, rows }
+        let floor = found.floor.map(|(tail, count)| match tail {
+            Tail::Gamma { shape, at } => (shape, at, count as f64),
+            Tail::Counted(share) => (1.0, 0.0, share),
+        });
+        let (correlation, kurtoses) = (found.correlation.value, found.correlation.kurtoses);
+        let crate::data::Doubts { serial, repeated, code } = doubts;
+        let doubts = (serial || repeated || code.is_some()).then_some(Doubts { serial, repeated, code });
+        Self {
+            statistic,
+            parts,
+            tails,
+            counted,
+            residual_pair,
+            correlation,
+            kurtoses,
+            rank,
+            rows,
+            outliers,
+            floor,
+            doubts,
+        }
     }
+}
+
+/// What a robust test sees of x and y, in their own units.
+#[pyfunction]
+pub fn residuals(
+    py: Python,
+    x: Vec<Values>,
+    y: Vec<Values>,
+    given: Vec<Values>,
+    categories: Vec<usize>,
+) -> PyResult<[Floats; 2]> {
+    let sides = [views(&x), views(&y), views(&given)];
+    let found = detached(py, || with_columns(sides, &categories, crate::regression::residuals))?;
+    Ok(found.map(|values| floats(py, values.into_iter())))
 }
 
 #[pyclass(frozen, get_all, module = "lingic._core")]
@@ -105,6 +177,7 @@ pub struct Estimate {
 #[pyfunction]
 pub fn dependence(
     py: Python,
+    robust: bool,
     x: Values,
     y: Values,
     criterion: Criterion,
@@ -112,7 +185,9 @@ pub fn dependence(
     bandwidth: Option<f64>,
 ) -> PyResult<Estimate> {
     let (x, y) = (x.as_array(), y.as_array());
-    let found = detached(py, || estimate(&Column::new(x)?, &Column::new(y)?, bandwidth, criterion.into()))?;
+    let read =
+        |values| Column::new(values).and_then(|column| if robust { column.clipped() } else { Ok(column) });
+    let found = detached(py, || estimate(&read(x)?, &read(y)?, bandwidth, criterion.into()))?;
     let value = if unbiased { found.unbiased } else { found.biased };
     Ok(Estimate { value, stderr: found.stderr, bandwidth: found.bandwidth })
 }

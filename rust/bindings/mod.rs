@@ -6,11 +6,12 @@ mod table;
 
 use crate::runtime::{self, Error, Result};
 use ndarray::ArrayView1;
-use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+type Floats = Py<PyArray1<f64>>;
 type Values<'py> = PyReadonlyArray1<'py, f64>;
 type Matrix<'py> = PyReadonlyArray2<'py, f64>;
 
@@ -31,6 +32,10 @@ macro_rules! mirror {
     };
 }
 use mirror;
+
+fn floats(py: Python, values: impl Iterator<Item = f64>) -> Floats {
+    PyArray1::from_iter(py, values).unbind()
+}
 
 fn views<'a>(columns: &'a [Values]) -> Vec<ArrayView1<'a, f64>> {
     columns.iter().map(|column| column.as_array()).collect()
@@ -63,12 +68,15 @@ mod core {
     #[pymodule_export]
     use super::discovery::{Measure, OrderSearch, Queries, choose_root, regress_out, residual_scores};
     #[pymodule_export]
-    use super::independence::{Criterion, Null, Outcome, Test, dependence};
+    use super::independence::{Criterion, Doubts, Estimate, Null, Outcome, Test, dependence, residuals};
     #[pymodule_export]
-    use super::table::{Table, is_finite, negligible_variance, partial_correlations, standardize};
+    use super::table::{Outcomes, Table, is_finite, negligible_variance, partial_correlations, standardize};
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        // Each of these sets itself up under a lock on first use. A fork must not find one held.
+        drop(crossbeam_epoch::pin());
+        drop(numpy::PyArrayMethods::readonly(floats(module.py(), std::iter::empty()).bind(module.py())));
         runtime::INTERRUPT_CHECK.get_or_init(|| interrupted);
         module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
         module.add("SIMD_LEVEL", runtime::CHOSEN.0)?;

@@ -1,17 +1,12 @@
 //! Bindings for whole tables, and batches of tests on them.
 
 use super::independence::{Outcome, Test};
-use super::{Matrix, Values, detached, views};
+use super::{Floats, Matrix, Values, detached, floats, views};
 use crate::{data, independence, regression};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2, PyReadwriteArray2};
 use pyo3::prelude::*;
 
-type Floats = Py<PyArray1<f64>>;
 type Queries<'py> = PyReadonlyArray2<'py, i64>;
-
-fn floats(py: Python, values: impl Iterator<Item = f64>) -> Floats {
-    PyArray1::from_iter(py, values).unbind()
-}
 
 #[pyclass(frozen, module = "lingic._core")]
 pub struct Table(data::Table);
@@ -25,6 +20,7 @@ pub struct Outcomes {
     kurtoses: Floats,
     rank: Floats,
     rows: Floats,
+    floor: Option<(Floats, Floats, Floats)>,
     tail_shapes: Floats,
     tail_positions: Floats,
     tail_queries: Py<PyArray1<i64>>,
@@ -33,14 +29,14 @@ pub struct Outcomes {
 #[pymethods]
 impl Table {
     #[new]
-    fn new(py: Python, columns: Vec<Values>) -> PyResult<Self> {
+    fn new(py: Python, columns: Vec<Values>, categories: Vec<usize>) -> PyResult<Self> {
         let columns = views(&columns);
-        detached(py, || data::Table::new(&columns)).map(Self)
+        detached(py, || data::Table::new(&columns, categories)).map(Self)
     }
 
-    fn run(&self, py: Python, test: &Test, queries: Queries) -> PyResult<Outcomes> {
+    fn run(&self, py: Python, test: &Test, robust: bool, queries: Queries) -> PyResult<Outcomes> {
         let queries = queries.as_array();
-        let found = detached(py, || independence::run_batch(&*test.0, &self.0, queries))?;
+        let found = detached(py, || independence::run_batch(&*test.0, robust, &self.0, queries))?;
         let found = Vec::from_iter(found.into_iter().map(Outcome::from));
         let each = |field: fn(&Outcome) -> f64| floats(py, found.iter().map(field));
         let tails =
@@ -52,6 +48,13 @@ impl Table {
             kurtoses: each(|one| one.kurtoses),
             rank: each(|one| one.rank as f64),
             rows: each(|one| one.rows as f64),
+            floor: found.iter().any(|one| one.floor.is_some()).then(|| {
+                (
+                    each(|one| one.floor.map_or(1.0, |floor| floor.0)),
+                    each(|one| one.floor.map_or(0.0, |floor| floor.1)),
+                    each(|one| one.floor.map_or(0.0, |floor| floor.2)),
+                )
+            }),
             tail_shapes: floats(py, tails().map(|(_, tail)| tail.0)),
             tail_positions: floats(py, tails().map(|(_, tail)| tail.1)),
             tail_queries: Vec::from_iter(tails().map(|(query, _)| query)).into_pyarray(py).unbind(),

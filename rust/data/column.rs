@@ -1,7 +1,7 @@
 //! A column of data, read as standardised values without a copy.
 
 use crate::runtime::parallel;
-use crate::runtime::simd::{LANES, load, splat, vectorized};
+use crate::runtime::simd::{Block, LANES, load, splat, vectorized};
 use crate::runtime::{Error, Result, memory};
 use fearless_simd::prelude::*;
 use ndarray::{ArrayBase, ArrayView1, Ix1, ViewRepr, s};
@@ -30,30 +30,67 @@ pub struct Scale {
     pub rounding: f64,
     /// What 1 stands for in the data's own units.
     pub unit: f64,
+    /// Whether the values are the codes 0, 1, 2 and so on of unordered labels.
+    pub is_category: bool,
+    /// The smallest and largest raw values; the limits that they are clipped to; and how many that moves.
+    pub raw_range: (f64, f64),
+    pub limits: (f64, f64),
+    pub clipped: usize,
 }
 
 impl Scale {
     #[inline(always)]
     pub fn apply(&self, value: f64) -> f64 {
-        (value * self.rescale - self.pivot) * self.gain - self.offset
+        let value = (value * self.rescale - self.pivot) * self.gain - self.offset;
+        // Unlike `clamp`, these are one instruction each.
+        let value = if value > self.range.0 { value } else { self.range.0 };
+        if value < self.range.1 { value } else { self.range.1 }
+    }
+
+    fn spanning(self, (low, high): (f64, f64)) -> Self {
+        let open = Self { range: (f64::NEG_INFINITY, f64::INFINITY), ..self };
+        Self { range: (open.apply(low), open.apply(high)), ..self }
+    }
+
+    /// The mean and the standard deviation of the raw values, once clipped.
+    pub fn raw_moments(&self) -> (f64, f64) {
+        let spread = if self.gain == 0.0 { 0.0 } else { self.gain.recip() / self.rescale };
+        (self.pivot / self.rescale + self.offset * spread, spread)
+    }
+
+    pub(super) fn clipped(self, mean: f64, spread: f64, limits: (f64, f64), clipped: usize) -> Self {
+        let rounding = f64::EPSILON * (1.0 + (mean / spread).abs());
+        Self {
+            rescale: 1.0,
+            pivot: mean,
+            gain: spread.recip(),
+            offset: 0.0,
+            rounding,
+            limits,
+            clipped,
+            ..self
+        }
+        .spanning((limits.0.max(self.raw_range.0), limits.1.min(self.raw_range.1)))
     }
 
     /// The standard deviation in the data's own units.
     pub fn spread(&self) -> f64 {
-        if self.gain == 0.0 { 0.0 } else { self.unit * (self.gain.recip() / self.rescale) }
+        self.unit * self.raw_moments().1
     }
 
     /// The values must be those that the scale came from, in any order.
     pub fn of(self, values: &[f64]) -> Column<'_> {
-        Column { values: values.into(), scale: self }
+        Column { values: values.into(), scale: self, known_clip: None }
     }
 }
 
 #[derive(Clone, Copy)]
 pub struct Column<'a> {
     /// An `ArrayView1`, spelled out because the alias makes the lifetime invariant.
-    values: ArrayBase<ViewRepr<&'a f64>, Ix1, f64>,
+    pub(super) values: ArrayBase<ViewRepr<&'a f64>, Ix1, f64>,
     pub scale: Scale,
+    /// What `clipped` gives, if a table has worked it out.
+    pub(super) known_clip: Option<&'a Scale>,
 }
 
 struct Summary {
@@ -80,11 +117,21 @@ impl<'a> Column<'a> {
                 let gain = if constant { 0.0 } else { variance.sqrt().recip() };
                 let (offset, range) = (mean * gain, (low, high));
                 let rounding = f64::EPSILON * (1.0 + (pivot * gain + offset).abs());
-                let scale = Scale { rescale, pivot, gain, offset, range, rounding, unit: 1.0 };
-                return Ok(Self {
-                    values,
-                    scale: Scale { range: (scale.apply(low), scale.apply(high)), ..scale },
-                });
+                let limits = (f64::NEG_INFINITY, f64::INFINITY);
+                let scale = Scale {
+                    rescale,
+                    pivot,
+                    gain,
+                    offset,
+                    range,
+                    rounding,
+                    unit: 1.0,
+                    is_category: false,
+                    raw_range: range,
+                    limits,
+                    clipped: 0,
+                };
+                return Ok(Self { values, scale: scale.spanning(range), known_clip: None });
             }
         }
         Err(Error::NonFinite)
@@ -94,12 +141,47 @@ impl<'a> Column<'a> {
         columns.into_iter().map(Self::new).collect()
     }
 
+    /// Other values of the same kind, such as some of this column's rows.
+    pub fn like<'b>(&self, values: &'b [f64]) -> Result<Column<'b>> {
+        Ok(Column::new(values)?.of_kind(self.scale.is_category))
+    }
+
+    pub fn of_kind(mut self, is_category: bool) -> Self {
+        self.scale.is_category = is_category;
+        self
+    }
+
+    pub(super) fn with_scale(&self, scale: Scale) -> Self {
+        Self { values: self.values, scale, known_clip: None }
+    }
+
+    /// Visits the raw values of `rows`, with the last block padded.
+    #[inline(always)]
+    pub fn raw_blocks(&self, rows: Range<usize>, padding: f64, visit: impl FnMut(&Block)) {
+        visit_blocks(self.values, rows, padding, visit);
+    }
+
     pub fn raw(&self) -> ArrayView1<'a, f64> {
         self.values
     }
 
     pub fn rows(&self) -> usize {
         self.values.len()
+    }
+
+    /// The distinct raw values in rising order, if there are at most `most`.
+    pub fn levels(&self, most: usize) -> Option<Vec<f64>> {
+        let mut levels: Vec<f64> = Vec::new();
+        for &value in self.values {
+            let place = levels.partition_point(|&level| level < value);
+            if levels.get(place) != Some(&value) {
+                if levels.len() == most {
+                    return None;
+                }
+                levels.insert(place, value);
+            }
+        }
+        Some(levels)
     }
 
     pub fn is_constant(&self) -> bool {
@@ -125,32 +207,45 @@ impl<'a> Column<'a> {
     }
 }
 
+#[inline(always)]
+fn visit_blocks(values: ArrayView1<f64>, rows: Range<usize>, padding: f64, mut visit: impl FnMut(&Block)) {
+    let mut buffer = [0.0; BATCH];
+    for batch in batches(rows) {
+        let blocks = match values.as_slice() {
+            Some(values) if batch.len() == BATCH => &values[batch],
+            _ => {
+                let padded = batch.len().next_multiple_of(LANES);
+                buffer[batch.len()..padded].fill(padding);
+                values.slice(s![batch.clone()]).assign_to(&mut buffer[..batch.len()]);
+                &buffer[..padded]
+            }
+        };
+        for block in blocks.as_chunks().0 {
+            visit(block);
+        }
+    }
+}
+
 /// The sum and the sum of squares of `value * rescale - pivot`, and the raw values' range.
 fn summarise(values: ArrayView1<f64>, rescale: f64, pivot: f64) -> Result<Summary> {
     let parts = parallel::map_rows(values.len(), 1, |rows| {
         vectorized!(|simd| {
             let (mut sum, mut squares) = (splat(simd, 0.0), splat(simd, 0.0));
             let (mut low, mut high) = (splat(simd, values[0]), splat(simd, values[0]));
-            let mut buffer = [0.0; BATCH];
-            for batch in batches(rows) {
-                let blocks = match values.as_slice() {
-                    Some(values) if batch.len() == BATCH => &values[batch],
-                    _ => {
-                        // Padding with the pivot adds nothing to the sums and stays in range.
-                        let padded = batch.len().next_multiple_of(LANES);
-                        buffer[batch.len()..padded].fill(pivot / rescale);
-                        values.slice(s![batch.clone()]).assign_to(&mut buffer[..batch.len()]);
-                        &buffer[..padded]
-                    }
-                };
-                for block in blocks.as_chunks().0 {
+            // Padding with the pivot adds nothing to the sums and stays in range.
+            visit_blocks(
+                values,
+                rows,
+                pivot / rescale,
+                #[inline(always)]
+                |block| {
                     let raw = load(simd, block);
                     let shifted = raw.mul_sub(rescale, pivot);
                     sum += shifted;
                     squares = shifted.mul_add(shifted, squares);
                     (low, high) = (low.min(raw), high.max(raw));
-                }
-            }
+                },
+            );
             Summary {
                 sum: sum.reduce_sum(),
                 squares: squares.reduce_sum(),

@@ -1,8 +1,17 @@
 //! Columns and tables.
 
+mod clip;
 mod column;
+mod doubts;
+mod groups;
+mod ranks;
 mod table;
 
+pub(crate) use clip::FAR;
 pub use column::Column;
 pub(crate) use column::{BATCH, batches};
+pub use doubts::{Doubts, far_code, repeated_share, serial_correlation};
+pub(crate) use groups::Groups;
+pub(crate) use ranks::{Ranks, normal_score};
 pub use table::{Table, is_finite, standardize};
+pub(crate) use table::{sorted, without};

@@ -8,6 +8,10 @@ pub struct Table {
     values: Vec<Vec<f64>>,
     /// `None` for a column with missing cells.
     scales: Vec<Option<Scale>>,
+    clips: Vec<Option<Scale>>,
+    /// Per column, the rows that it lacks.
+    gaps: Vec<Vec<usize>>,
+    pub categories: Vec<usize>,
 }
 
 fn gathered(values: &ArrayView1<f64>) -> Result<Vec<f64>> {
@@ -15,16 +19,22 @@ fn gathered(values: &ArrayView1<f64>) -> Result<Vec<f64>> {
 }
 
 impl Table {
-    pub fn new(columns: &[ArrayView1<f64>]) -> Result<Self> {
+    pub fn new(columns: &[ArrayView1<f64>], categories: Vec<usize>) -> Result<Self> {
         let read = parallel::map(columns.len(), columns[0].len(), |index| {
             let values = gathered(&columns[index])?;
-            match Column::new(&values).map(|column| column.scale) {
-                Err(Error::NonFinite) => Ok((values, None)),
-                scale => Ok((values, Some(scale?))),
-            }
+            let scales = match Column::new(&values).map(|column| column.of_kind(categories.contains(&index)))
+            {
+                Err(Error::NonFinite) => (None, None),
+                Err(error) => return Err(error),
+                Ok(column) => (Some(column.scale), Some(column.clipped()?.scale)),
+            };
+            let gaps = (0..values.len() * usize::from(scales.0.is_none()))
+                .filter(|&row| values[row].is_nan())
+                .collect();
+            Ok(((values, gaps), scales))
         })?;
-        let (values, scales) = read.into_iter().unzip();
-        Ok(Self { values, scales })
+        let ((values, gaps), (scales, clips)) = read.into_iter().unzip();
+        Ok(Self { values, scales, clips, gaps, categories })
     }
 
     pub fn rows(&self) -> usize {
@@ -37,27 +47,39 @@ impl Table {
 
     /// The listed columns, if none has a missing cell.
     pub fn whole(&self, indices: &[usize]) -> Option<Vec<Column<'_>>> {
-        indices.iter().map(|&index| Some(self.scales[index]?.of(&self.values[index]))).collect()
+        let column = |&index: &usize| {
+            Some(Column {
+                known_clip: self.clips[index].as_ref(),
+                ..self.scales[index]?.of(&self.values[index])
+            })
+        };
+        indices.iter().map(column).collect()
     }
 
     /// The listed columns' values in the rows where all of them are present.
     pub fn complete(&self, indices: &[usize]) -> Result<Vec<Vec<f64>>> {
-        let mut present = memory::filled(true, self.rows())?;
-        for &index in indices {
-            present.iter_mut().zip(&self.values[index]).for_each(|(keep, value)| *keep &= !value.is_nan());
-        }
-        indices.iter().map(|&index| kept(&self.values[index], &present)).collect()
+        let gaps = sorted(indices.iter().flat_map(|&index| &self.gaps[index]).copied().collect());
+        indices.iter().map(|&index| without(self.values[index].as_slice().into(), &gaps)).collect()
     }
 }
 
-fn kept(values: &[f64], keep: &[bool]) -> Result<Vec<f64>> {
-    let (mut out, mut count) = (memory::copy(values)?, 0);
-    for (&value, &keep) in values.iter().zip(keep) {
-        out[count] = value;
-        count += usize::from(keep);
+pub fn sorted(mut rows: Vec<usize>) -> Vec<usize> {
+    rows.sort();
+    rows.dedup();
+    rows
+}
+
+/// A copy without the `sorted` rows.
+pub fn without(values: ArrayView1<f64>, rows: &[usize]) -> Result<Vec<f64>> {
+    let (mut kept, mut start) = (memory::reserved(values.len() - rows.len())?, 0);
+    for &end in rows.iter().chain([&values.len()]) {
+        match values.as_slice() {
+            Some(values) => kept.extend_from_slice(&values[start..end]),
+            None => kept.extend((start..end).map(|row| values[row])),
+        }
+        start = end + 1;
     }
-    out.truncate(count);
-    Ok(out)
+    Ok(kept)
 }
 
 pub fn is_finite(columns: &[ArrayView1<f64>]) -> Result<bool> {

@@ -10,10 +10,17 @@ use ndarray::ArrayView2;
 const FEWEST_ROWS: usize = 6;
 
 /// Each row of `queries` lists x, y and the conditioning columns. A test skips the rows that it lacks.
-pub fn run_batch(test: &dyn Test, table: &Table, queries: ArrayView2<i64>) -> Result<Vec<Outcome>> {
+pub fn run_batch(
+    test: &dyn Test,
+    robust: bool,
+    table: &Table,
+    queries: ArrayView2<i64>,
+) -> Result<Vec<Outcome>> {
     let shares_work = queries.ncols() == 2 && queries.nrows() > 1;
     let memos = Vec::from_iter((0..table.width() * usize::from(shares_work)).map(|_| Memo::default()));
-    let run = |all: &[Column], memos| test.run(Query { columns: [&all[..1], &all[1..2], &all[2..]], memos });
+    let run = |all: &[Column], memos| {
+        test.run(Query { columns: [&all[..1], &all[1..2], &all[2..]], memos, robust, diagnose: false })
+    };
     parallel::map(queries.nrows(), test.nanos(table.rows()) + table.rows() * queries.ncols(), |index| {
         let indices = Vec::from_iter(queries.row(index).iter().map(|&index| index as usize));
         if let Some(columns) = table.whole(&indices) {
@@ -23,7 +30,11 @@ pub fn run_batch(test: &dyn Test, table: &Table, queries: ArrayView2<i64>) -> Re
             values if values[0].len() < FEWEST_ROWS => {
                 Ok(Outcome { rows: values[0].len(), ..Outcome::default() })
             }
-            values => run(&Column::all(&values)?, None),
+            values => {
+                let column =
+                    |(values, index)| Ok(Column::new(values)?.of_kind(table.categories.contains(index)));
+                run(&values.iter().zip(&indices).map(column).collect::<Result<Vec<_>>>()?, None)
+            }
         }
     })
 }

@@ -1,14 +1,13 @@
 //! LiNGIC and the partial correlation of the same residuals.
 
 use super::{Kernel, Outcome, Query, Test, fisher::with_correlation};
-use crate::regression::Pair;
 use crate::runtime::Result;
 
 pub struct Combined;
 
 impl Test for Combined {
     fn run(&self, query: Query) -> Result<Outcome> {
-        Pair::given(query.columns, |pair| with_correlation(Kernel::LINGIC.judge(pair, query.memos)?, pair))
+        query.linear(|pair| with_correlation(Kernel::LINGIC.judge(pair, query.memos)?, pair))
     }
 
     fn nanos(&self, rows: usize) -> usize {

@@ -13,7 +13,7 @@ pub(super) fn with_correlation(outcome: Outcome, pair: &Pair) -> Result<Outcome>
 
 impl Test for Fisher {
     fn run(&self, query: Query) -> Result<Outcome> {
-        Pair::given(query.columns, |pair| with_correlation(Outcome::default(), pair))
+        query.linear(|pair| with_correlation(Outcome::default(), pair))
     }
 
     fn nanos(&self, _rows: usize) -> usize {

@@ -1,7 +1,7 @@
 //! LiNGIC and HSIC: a statistic, and where it lies under the null.
 
 use super::{Outcome, Query, Test};
-use crate::data::Column;
+use crate::data::{Column, Groups};
 use crate::kernel::criterion::{Criterion, Parts, Role, default_bandwidth};
 use crate::kernel::gram::{matrices::Gram, pairing};
 use crate::kernel::statistic::Statistic;
@@ -28,7 +28,7 @@ pub struct Kernel {
 
 impl Test for Kernel {
     fn run(&self, query: Query) -> Result<Outcome> {
-        Pair::given(query.columns, |pair| self.judge(pair, query.memos))
+        query.linear(|pair| self.judge(pair, query.memos))
     }
 
     fn nanos(&self, rows: usize) -> usize {
@@ -49,7 +49,7 @@ impl Kernel {
     pub(super) fn judge(&self, pair: &Pair, memos: Option<[&Memo; 2]>) -> Result<Outcome> {
         let (rows, given, own) = (pair.x[0].rows(), &pair.fit.given.directions, <[Memo; 2]>::default());
         let bandwidth = self.bandwidth.unwrap_or(default_bandwidth(rows, !given.is_empty()));
-        let memos = memos.unwrap_or(own.each_ref());
+        let memos = memos.filter(|_| !pair.fit.is_joint).unwrap_or(own.each_ref());
         let [x, y] = &[0, 1]
             .map(|side| Variable { given, ..Variable::new([pair.x, pair.y][side], bandwidth, memos[side]) });
         let mut outcome = Outcome { rows, ..Outcome::default() };
@@ -75,7 +75,7 @@ impl Kernel {
                 .extend(self.tails(&corrected, freedom * corrected.observed()?.iter().sum::<f64>())?);
         }
         if outcome.residual_pair {
-            outcome.tails.extend([self.two_group_tails(x, y)?, self.two_group_tails(y, x)?].concat());
+            outcome.tails.extend([self.group_tails(x, y)?, self.group_tails(y, x)?].concat());
         }
         Ok(outcome)
     }
@@ -97,6 +97,24 @@ impl Kernel {
         let conditioned =
             self.criterion == Criterion::Hsic && !x.given.is_empty() && (x.is_peaked()? || y.is_peaked()?);
         Ok(Vec::from_iter(conditioned.then_some([Role::Conditioned; 2])))
+    }
+
+    /// On few rows, spikes move their group's mean so far that the other residuals tell the groups apart,
+    /// clipped or not. So if a regressor only marks groups, residuals from their medians must reject too.
+    pub(super) fn group_tails(&self, regressor: &Variable, residual: &Variable) -> Result<Vec<Tail>> {
+        let groups = (regressor.rows() < 1000).then(|| Groups::marked_by(&regressor.columns)).flatten();
+        let (Some(groups), Some(y)) = (groups, residual.single()) else { return Ok(vec![]) };
+        if !residual.is_peaked()? {
+            return Ok(vec![]);
+        }
+        let (mut values, memo) = (y.standardized()?, Memo::default());
+        groups.subtract_medians(&mut values);
+        let y = Variable::new(&[Column::new(&values)?], residual.bandwidth, &memo);
+        if y.columns.is_empty() {
+            return Ok(vec![Tail::Counted(1.0)]);
+        }
+        let statistic = Statistic::new(regressor, &y, self.criterion, [Role::Plain; 2])?;
+        self.tails(&statistic, statistic.observed()?.iter().sum())
     }
 
     /// For one reading of the pair, whose statistic is `value`.
@@ -123,32 +141,5 @@ impl Kernel {
                 vec![permutation::tail(value, &resamples.map(n, statistic.nanos, 0, reordered)?)]
             }
         })
-    }
-
-    /// On few rows, one outlier moves its group's mean so far that the other residuals tell the groups
-    /// apart. Residuals from the groups' medians must then reject too.
-    pub(super) fn two_group_tails(&self, groups: &Variable, residual: &Variable) -> Result<Vec<Tail>> {
-        let (Some(x), Some(y), ..1000) = (groups.single(), residual.single(), groups.rows()) else {
-            return Ok(vec![]);
-        };
-        let (labels, mut values) = (x.raw(), y.standardized()?);
-        let other = labels.iter().find(|&&label| label != labels[0]).unwrap_or(&labels[0]);
-        if labels.iter().any(|label| *label != labels[0] && label != other) || !residual.is_peaked()? {
-            return Ok(vec![]);
-        }
-        for group in [&labels[0], other] {
-            let rows = || (0..labels.len()).filter(|&row| labels[row] == *group);
-            let mut sorted: Vec<f64> = rows().map(|row| values[row]).collect();
-            sorted.sort_unstable_by(f64::total_cmp);
-            let median = (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0;
-            rows().for_each(|row| values[row] -= median);
-        }
-        let memo = Memo::default();
-        let y = Variable::new(&[Column::new(&values)?], residual.bandwidth, &memo);
-        if y.columns.is_empty() {
-            return Ok(vec![Tail::Counted(1.0)]);
-        }
-        let statistic = Statistic::new(groups, &y, self.criterion, [Role::Plain; 2])?;
-        self.tails(&statistic, statistic.observed()?.iter().sum())
     }
 }

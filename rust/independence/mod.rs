@@ -2,8 +2,10 @@
 
 mod batch;
 mod combined;
+mod curves;
 mod fisher;
 mod kernel;
+mod nonlinear;
 mod residual;
 mod scit;
 
@@ -11,13 +13,14 @@ pub use batch::run_batch;
 pub use combined::Combined;
 pub use fisher::Fisher;
 pub use kernel::{Kernel, Null};
+pub use nonlinear::Nonlinear;
 pub use residual::Residual;
 pub use scit::Scit;
 
-use crate::data::Column;
+use crate::data::{Column, Doubts};
 use crate::kernel::{criterion::Parts, variable::Memo};
 use crate::null::gamma::Tail;
-use crate::regression::Correlation;
+use crate::regression::{Correlation, Pair};
 use crate::runtime::Result;
 
 #[derive(Clone, Copy)]
@@ -26,6 +29,34 @@ pub struct Query<'a> {
     pub columns: [&'a [Column<'a>]; 3],
     /// What other queries have found out about x and about y, if nothing is given.
     pub memos: Option<[&'a Memo; 2]>,
+    pub robust: bool,
+    /// Whether to look for signs that the rows are not independent.
+    pub diagnose: bool,
+}
+
+impl Query<'_> {
+    /// What every linear test does: fit, `judge` the residuals, and see whether a curve explains them.
+    fn linear(&self, judge: impl FnOnce(&Pair) -> Result<Outcome>) -> Result<Outcome> {
+        Pair::prepare(self.columns, self.robust, |pair| {
+            let mut outcome = Outcome { outliers: pair.fit.outliers, ..judge(pair)? };
+            if self.robust && pair.fit.given.rank() > 0 {
+                outcome.floor = curves::floor(pair, outcome.strength())?;
+            }
+            self.finish(outcome, &pair.x[0], &pair.y[0])
+        })
+    }
+
+    /// `x` and `y` are what the test compared.
+    fn finish(&self, outcome: Outcome, x: &Column, y: &Column) -> Result<Outcome> {
+        Ok(Outcome {
+            doubts: if self.diagnose {
+                Doubts::new(self.columns, [x, y], self.robust)?
+            } else {
+                Doubts::default()
+            },
+            ..outcome
+        })
+    }
 }
 
 pub trait Test: Send + Sync {
@@ -47,4 +78,17 @@ pub struct Outcome {
     pub correlation: Correlation,
     pub rank: usize,
     pub rows: usize,
+    pub outliers: usize,
+    /// Where x and y share a curve in the conditioning columns, the p-value is at least this tail times
+    /// this count.
+    pub floor: Option<(Tail, usize)>,
+    pub doubts: Doubts,
+}
+
+impl Outcome {
+    /// The evidence, roughly as a normal score.
+    fn strength(&self) -> f64 {
+        let of_tails = self.tails.iter().map(|tail| tail.strength()).reduce(f64::min).unwrap_or(0.0);
+        of_tails.max(self.correlation.value.abs() * (self.rows as f64).sqrt() - 0.5)
+    }
 }

@@ -19,7 +19,7 @@ pub struct Scit {
 
 impl Test for Scit {
     fn run(&self, query: Query) -> Result<Outcome> {
-        Pair::given(query.columns, |pair| self.judge(pair))
+        query.linear(|pair| self.judge(pair))
     }
 
     fn nanos(&self, rows: usize) -> usize {

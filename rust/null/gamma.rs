@@ -14,6 +14,22 @@ pub enum Tail {
 /// weighted sum of these, and so is never more skewed.
 const LIMITING_SKEWNESS: f64 = 2.0 * std::f64::consts::SQRT_2;
 
+/// As a share of the gamma's mean.
+const KNEE: f64 = 0.35;
+
+impl Tail {
+    /// Roughly the normal score of the probability. A count cannot show more than that it is small.
+    pub fn strength(self) -> f64 {
+        match self {
+            Self::Gamma { shape, at } => {
+                (2.0 * (at - shape - shape * (at / shape).ln())).sqrt().copysign(at - shape)
+                    + 1.0 / (3.0 * shape.max(0.5).sqrt())
+            }
+            Self::Counted(share) => f64::from(share < 0.2),
+        }
+    }
+}
+
 /// The gamma with this mean, variance and skewness (Pearson's type III).
 fn shifted(statistic: f64, mean: f64, variance: f64, skewness: f64) -> Tail {
     // Below this, the variance is rounding error and every pairing gives the same statistic.
@@ -21,7 +37,15 @@ fn shifted(statistic: f64, mean: f64, variance: f64, skewness: f64) -> Tail {
         return Tail::Counted(1.0);
     }
     let shape = 4.0 / (skewness * skewness);
-    Tail::Gamma { shape, at: (shape + (statistic - mean) * (shape / variance).sqrt()).max(0.0) }
+    let slope = (shape / variance).sqrt();
+    // The shifted gamma starts above zero, and would give all smaller statistics the p-value 1. So its
+    // lowest stretch is bent, with no kink, to start where the statistic does.
+    let knee = mean - (1.0 - KNEE) * shape / slope;
+    if statistic < knee && mean * slope > shape * (1.0 + 1e-9) {
+        let power = knee * slope / (KNEE * shape);
+        return Tail::Gamma { shape, at: KNEE * shape * (statistic.max(0.0) / knee).powf(power) };
+    }
+    Tail::Gamma { shape, at: (shape + (statistic - mean) * slope).max(0.0) }
 }
 
 /// The gamma that starts at zero and has this mean and variance.

@@ -1,7 +1,7 @@
 //! Gram-Schmidt on standardised columns.
 
 use super::negligible;
-use crate::data::Column;
+use crate::data::{Column, Groups};
 use crate::runtime::simd::{add_scaled, dot};
 use crate::runtime::{Result, parallel};
 
@@ -12,6 +12,15 @@ pub fn remove(values: &mut [f64], direction: &[f64], norm: f64) -> f64 {
     slope
 }
 
+/// A standardised column's residual, which is exactly zero if the basis determines the column.
+pub struct Projection {
+    pub values: Vec<f64>,
+    /// The root mean square.
+    pub size: f64,
+    rounding: f64,
+    pub slopes: Vec<f64>,
+}
+
 /// An orthogonal basis for the span of some columns. Redundant ones add nothing to it.
 #[derive(Default)]
 pub struct Basis {
@@ -19,44 +28,60 @@ pub struct Basis {
     pub directions: Vec<Vec<f64>>,
     /// The rounding error that each direction carries.
     roundings: Vec<f64>,
+    /// A category of many labels. Its means are taken out directly, and it has no directions.
+    pub groups: Option<Groups>,
 }
 
 impl Basis {
     pub fn new(columns: &[Column]) -> Result<Self> {
-        let mut basis = Self::default();
-        for column in columns {
-            let (mut values, size, rounding) = basis.project_out(column)?;
-            if size > 0.0 {
-                values.iter_mut().for_each(|value| *value *= size.recip());
-                basis.directions.push(values);
-                basis.roundings.push(rounding / size);
+        let (groups, others) = Groups::split(columns)?;
+        let mut basis = Self { groups, ..Self::default() };
+        for column in others {
+            if column.scale.is_category {
+                for indicator in Groups::new(column)?.indicators() {
+                    basis.add(&Column::new(&indicator?)?)?;
+                }
+            } else {
+                basis.add(column)?;
             }
         }
         Ok(basis)
     }
 
+    fn add(&mut self, column: &Column) -> Result<()> {
+        let Projection { mut values, size, rounding, .. } = self.project_out(column)?;
+        if size > 0.0 {
+            values.iter_mut().for_each(|value| *value *= size.recip());
+            self.directions.push(values);
+            self.roundings.push(rounding / size);
+        }
+        Ok(())
+    }
+
     pub fn rank(&self) -> usize {
-        self.directions.len()
+        self.directions.len() + self.groups.as_ref().map_or(0, |groups| groups.counts.len() - 1)
     }
 
-    /// The standardised column's residual; exactly zero if the basis determines the column.
-    pub fn residual(&self, column: &Column) -> Result<Vec<f64>> {
-        Ok(self.project_out(column)?.0)
+    pub fn project_out(&self, column: &Column) -> Result<Projection> {
+        self.project(column.standardized()?, column.scale.rounding + 1e-14)
     }
 
-    /// The residual, its root mean square and its rounding error.
-    fn project_out(&self, column: &Column) -> Result<(Vec<f64>, f64, f64)> {
-        let n = column.rows() as f64;
-        let (mut values, mut size, mut rounding) =
-            (column.standardized()?, 1.0, column.scale.rounding + 1e-14);
+    /// The values must be standardised.
+    pub fn project(&self, mut values: Vec<f64>, mut rounding: f64) -> Result<Projection> {
+        let (n, mut size, mut slopes) = (values.len() as f64, 1.0, vec![0.0; self.directions.len()]);
         for pass in 0..2 {
             if pass > 0 {
                 let mean = values.iter().sum::<f64>() / n;
                 values.iter_mut().for_each(|value| *value -= mean);
             }
-            for (direction, direction_rounding) in self.directions.iter().zip(&self.roundings) {
+            if let Some(groups) = &self.groups {
+                groups.centre(&mut values);
+            }
+            for ((direction, carried), total) in self.directions.iter().zip(&self.roundings).zip(&mut slopes)
+            {
                 parallel::poll()?;
-                rounding = rounding.hypot(remove(&mut values, direction, n) * direction_rounding);
+                let slope = remove(&mut values, direction, n);
+                (*total, rounding) = (*total + slope, rounding.hypot(slope * carried));
             }
             size = (dot(&values, &values) / n).sqrt();
             // Only heavy cancellation loses enough orthogonality to need the second pass.
@@ -68,6 +93,6 @@ impl Basis {
             values.fill(0.0);
             size = 0.0;
         }
-        Ok((values, size, rounding))
+        Ok(Projection { values, size, rounding, slopes })
     }
 }

@@ -17,8 +17,10 @@ pub fn correlation(x: &Column, y: &Column) -> Result<Correlation> {
     let shares = parallel::map_rows(x.rows(), 1, |rows| {
         vectorized!(|simd| {
             let [mut products, mut x_fourths, mut y_fourths] = [splat(simd, 0.0); 3];
+            let (mut xs, mut ys) = ([0.0; BATCH], [0.0; BATCH]);
             for batch in batches(rows) {
-                let (mut xs, mut ys) = ([0.0; BATCH], [0.0; BATCH]);
+                xs[batch.len()..].fill(0.0);
+                ys[batch.len()..].fill(0.0);
                 x.read(batch.clone(), &mut xs);
                 y.read(batch.clone(), &mut ys);
                 for (x, y) in xs.as_chunks().0.iter().zip(ys.as_chunks().0) {

@@ -2,15 +2,20 @@
 
 mod basis;
 mod correlation;
+mod design;
 mod fit;
 mod moments;
+mod robust;
 
 pub(crate) use basis::{Basis, remove};
 pub use correlation::Correlation;
 pub(crate) use correlation::correlation;
+pub(crate) use design::{Design, Fill, Rows, Strip, Weights};
 pub(crate) use fit::Pair;
 pub(crate) use moments::{Forward, Sweep};
 pub use moments::{MATRIX_ROUNDING, partial_correlations};
+pub use robust::residuals;
+pub(crate) use robust::{Residual, without_wild_rows};
 
 /// The variance under which a standardised column's residual is only rounding error, of this variance.
 #[inline(always)]

@@ -32,6 +32,7 @@ fn subtract<S: Simd>(simd: S, target: &mut [Aligned], factor: f64, source: &[Ali
 }
 
 /// The regression of some variables on those of them that are swept.
+#[derive(Clone)]
 pub struct Sweep {
     matrix: Vec<Aligned>,
     width: usize,
@@ -49,6 +50,18 @@ impl Sweep {
     #[inline(always)]
     pub fn at(&self, row: usize, column: usize) -> f64 {
         entry(&self.matrix[row * self.width..], column)
+    }
+
+    /// Brings in those of the `regressors` that keep over this share of their variance, which began at 1.
+    pub fn bring_in(&mut self, regressors: impl IntoIterator<Item = usize>, least: f64) -> Vec<usize> {
+        let mut brought = Vec::new();
+        for pivot in regressors {
+            if self.at(pivot, pivot) > least {
+                self.toggle(pivot);
+                brought.push(pivot);
+            }
+        }
+        brought
     }
 
     /// Brings a regressor into the fit, or takes it out again.

@@ -142,7 +142,7 @@ def test_missing_values_in_given_name_their_column(xyz):
         (list("1234567"), "text"),
         (np.arange(7).astype("datetime64[D]"), "dates"),
         (pd.Series(pd.date_range("2020", periods=7, tz="UTC")), "Timestamp|dates"),
-        (pd.Series(range(7), dtype="category"), "categories"),
+        (pd.Series(range(7), dtype="category"), "categories.*nonlinear_test"),
         (pd.Categorical(range(7)), "categories"),
         (pl.Series(list("abcdefg"), dtype=pl.Categorical), "categories"),
         (pa.array(range(7)).dictionary_encode(), "categories"),

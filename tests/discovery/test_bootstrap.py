@@ -69,7 +69,7 @@ def test_an_unknown_method_gets_half_samples(frame):
 
 def test_pc_keeps_its_level(rng):
     results = [serial(sources(300, 8, rng=rng), lingic.pc) for _ in range(5)]
-    assert np.mean([result.edge_probability.sum() / 56 for result in results]) <= 0.1
+    assert 0.01 <= np.mean([result.edge_probability.sum() / 56 for result in results]) <= 0.1
     with pytest.raises(ValueError, match="weights"):
         results[0].weight_interval()
 

@@ -20,7 +20,7 @@ def rate(draw, count, level=0.05):
 def test_default_level(noise, n, rng):
     pvalues = np.array([lingic.test(*sources(n, 2, noise, rng=rng).T).pvalue for _ in range(10_000)])
     assert 0.035 <= np.mean(pvalues <= 0.05) <= 0.07
-    assert np.mean(pvalues <= 0.01) <= 0.015
+    assert 0.005 <= np.mean(pvalues <= 0.01) <= 0.015 and np.mean(pvalues == 1) < 0.005
     assert np.mean(pvalues <= 0.001) <= 0.0025
 
 
@@ -32,7 +32,9 @@ def test_one_outlier_on_each_side_is_not_dependence(function, background, rng):
         x[rng.integers(500)] = y[rng.integers(500)] = 1000
         return function(x, y)
 
-    assert rate(draw, 500) <= 0.07
+    # Two lone spikes are dependent only if they share a row, as they do once in 500 draws.
+    assert 0.025 * background <= rate(draw, 500) <= 0.07
+    assert function(*[np.arange(500) == 7] * 2).pvalue < 0.01
 
 
 @pytest.mark.parametrize(
@@ -74,7 +76,10 @@ def test_level_given_three_columns(noise, function, highest, rng):
 
 @pytest.mark.parametrize("function", [lingic.test, lingic.hsic, lingic.combined_test, quick_scit])
 def test_level_when_given_uses_up_most_rows(function, rng):
+    # With 9 degrees of freedom left the tests are very conservative, so only their power bounds them below.
     assert rate(lambda: function(*scit_case(2, 30, 20, rng=rng)), 1000) <= 0.085
+    x, y, z = scit_case(2, 60, 30, rng=rng)
+    assert function(x, y + 20 * x, z).pvalue <= 0.05
 
 
 @pytest.mark.parametrize("noise", ["uniform", "t3", "lognormal"])
@@ -95,7 +100,8 @@ def test_level_on_a_regressor_and_its_residual(noise, n, regressors, rng):
         if regressors == 1 and n == 100:
             results.append(quick_scit(x, r))
         pvalues.append([result.pvalue for result in results])
-    assert np.mean(np.array(pvalues) <= 0.05, axis=0).max() <= 0.075
+    rates = np.mean(np.array(pvalues) <= 0.05, axis=0)
+    assert rates.min() >= 0.002 and rates[0] >= 0.015 and rates.max() <= 0.075
 
 
 def test_power_against_uncorrelated_mixtures(rng):

@@ -7,6 +7,7 @@ import pytest
 from lingic._data.table import Table
 from lingic._independence.registry import find_test
 from pytest import approx
+from scipy.stats import false_discovery_control
 
 FUNCTIONS = {
     "lingic": lingic.test,
@@ -68,9 +69,7 @@ def test_callable_must_return_a_pvalue(value, frame):
 
 def test_bad_tables(frame):
     bad = {
-        r"'sex' holds text.*'day' holds dates.*'group' holds categories": frame.assign(
-            sex="F", day=pd.Timestamp("2020"), group=pd.Categorical([1] * 120)
-        ),
+        r"'size' holds text.*'day' holds dates": frame.assign(size="3 kg", day=pd.Timestamp("2020")),
         "'a'": frame.set_axis(list("aabcd"), axis=1),
         r"1 missing .* column 'c'.*omit": frame.assign(c=frame.c.shift()),
         "one column per variable": frame.a,
@@ -106,6 +105,7 @@ def test_pairs_are_listed_by_name(rng):
         result.statistic[1, 2],
         result.pvalue[1, 2],
         300,
+        result.qvalue[1, 2],
     ]
     assert str(result).splitlines()[1].endswith("sum, gap")
 
@@ -113,3 +113,23 @@ def test_pairs_are_listed_by_name(rng):
 def test_columns_that_share_no_row(frame):
     result = lingic.pairwise(frame.assign(a=frame.a[:60], b=frame.b[60:]), nan_policy="omit")
     assert (result.n[0, 1], result.pvalue[0, 1], result.n[0, 2]) == (0, 1, 60)
+
+
+def test_screening(frame, rng):
+    frame = frame.drop(columns="e").assign(kind=rng.choice(list("pqr"), 120))
+    by_name = lingic.pairwise(frame, "b", given=["c"])
+    by_value = lingic.pairwise(frame[["a", "d", "kind"]], frame.b, given=frame[["c"]])
+    expected = [lingic.test(frame[name], frame.b, frame.c).pvalue for name in "ad"]
+    expected.append(lingic.nonlinear_test(frame.kind, frame.b, frame.c).pvalue)
+    for result in (by_name, by_value):
+        assert (result.columns, result.against) == (("a", "d", "kind"), ("b",))
+        assert result.pvalue[:, 0].tolist() == expected
+        assert result.qvalue[:, 0] == approx(false_discovery_control(expected))
+    assert len(lingic.plot.pairwise(by_name).texts) == 3
+    with pytest.raises(ValueError, match="no column 'z'"):
+        lingic.pairwise(frame, "z")
+
+
+def test_qvalues_count_each_pair_once(frame):
+    table = lingic.pairwise(frame).to_pandas()
+    assert len(table) == 10 and table.qvalue.tolist() == approx(false_discovery_control(table.pvalue))

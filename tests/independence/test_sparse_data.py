@@ -22,7 +22,7 @@ SPARSE = {
 @pytest.mark.parametrize("function", [lingic.test, lingic.hsic, partial(lingic.scit, n_resamples=39)])
 def test_level_given_unrelated_columns(function, n, kind, rng):
     pvalues = [function(*SPARSE[kind](rng, (2, n)), rng.normal(size=(n, 3))).pvalue for _ in range(800)]
-    assert np.mean(np.array(pvalues) <= 0.05) <= 0.085
+    assert 0.005 <= np.mean(np.array(pvalues) <= 0.05) <= 0.085
 
 
 @pytest.mark.parametrize("n", [25, 300])
@@ -38,13 +38,15 @@ def test_conditioned_hsic_against_dense_matrices(n, rng):
         kx, ky = keep @ kx @ keep, keep @ ky @ keep if n == 25 else ky
         orders = (rng.permutation(n) for _ in range(1000))
         expected = np.mean([(kx * ky[order][:, order]).sum() >= (kx * ky).sum() for order in orders])
-        assert lingic.hsic(x, y, z, null="permutation").pvalue == pytest.approx(expected, abs=0.05)
+        assert lingic.hsic(x, y, z, null="permutation", robust=False).pvalue == pytest.approx(
+            expected, abs=0.05
+        )
 
 
 @pytest.mark.parametrize("kind", SPARSE)
 def test_combined_level_far_in_the_tail(kind, rng):
     pvalues = np.array([lingic.combined_test(*SPARSE[kind](rng, (2, 300))).pvalue for _ in range(10_000)])
-    assert np.mean(pvalues <= 0.01) <= 0.02 and np.mean(pvalues <= 0.001) <= 0.003
+    assert 0.002 <= np.mean(pvalues <= 0.01) <= 0.02 and np.mean(pvalues <= 0.001) <= 0.003
 
 
 def test_pc_skips_no_test_that_could_pass(rng):
@@ -67,7 +69,7 @@ def test_groups_with_equal_means(function, rng):
     pvalues = [
         function(group, reference.residual(rng.exponential(size=400), group)).pvalue for _ in range(1000)
     ]
-    assert np.mean(np.array(pvalues) <= 0.05) <= 0.075
+    assert 0.01 <= np.mean(np.array(pvalues) <= 0.05) <= 0.075
 
 
 def test_hsic_sees_an_interaction_in_a_factorial_design():
@@ -78,7 +80,7 @@ def test_hsic_sees_an_interaction_in_a_factorial_design():
 def test_residual_level_on_two_groups(rng):
     groups = rng.integers(2, size=(4000, 200))
     pvalues = np.array([lingic.residual_test(x, x + rng.poisson(0.5, 200)).pvalue for x in groups])
-    assert np.mean(pvalues <= 0.05) <= 0.07 and np.mean(pvalues <= 0.001) <= 0.0025
+    assert 0.02 <= np.mean(pvalues <= 0.05) <= 0.07 and np.mean(pvalues <= 0.001) <= 0.0025
 
 
 @pytest.mark.parametrize("kind", SPARSE)
@@ -91,7 +93,7 @@ def test_an_outlier_that_shifts_its_group_is_not_dependence(kind, rng):
         results = [lingic.residual_test(group, y), lingic.test(group, residual), lingic.hsic(residual, group)]
         assert lingic.pairwise(pair).pvalue[0, 1] == pytest.approx(results[1].pvalue)
         pvalues.append([result.pvalue for result in results])
-    assert (np.array(pvalues) <= 0.05).mean(axis=0).max() <= 0.07
+    assert 0 < (np.array(pvalues) <= 0.05).mean(axis=0).max() <= 0.07
     assert (np.array(pvalues) <= 0.001).mean(axis=0).max() <= 0.003
 
 

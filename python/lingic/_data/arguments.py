@@ -6,7 +6,9 @@ from typing import TypeVar
 import numpy as np
 
 from lingic import _core
-from lingic._data.convert import FLOAT64, Columns, check_indexes, to_columns
+from lingic._data.cells import FLOAT64
+from lingic._data.convert import Columns, check_indexes, joined, to_columns
+from lingic._data.labels import is_category
 from lingic._data.options import check_choice
 from lingic._data.text import listed
 from lingic._data.typing import Data, Floats, Mask
@@ -21,29 +23,48 @@ _NOTHING = Columns([], None)
 
 
 def run_test(
-    compute: Callable[[Variable, Variable, Variable], T],
+    compute: Callable[[Variable, Variable, Variable, list[int]], T],
     x: Data,
     y: Data,
     given: Data,
     nan_policy: str,
     single: str = "",
+    takes_categories: bool = False,
 ) -> tuple[T, int]:
-    """`compute` on the checked arguments, and the rows used. `single` names the one-column sides."""
+    """`compute` on the checked arguments and the categories' places among their columns; and the rows used.
+
+    `single` names the one-column sides.
+    """
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
     if given is None and _is_ready(x) and _is_ready(y) and len(x) == len(y) >= MIN_ROWS:
-        arguments = {"x": Columns([x], None), "y": Columns([y], None), "given": _NOTHING}
+        arguments, categories = {"x": Columns([x], None), "y": Columns([y], None), "given": _NOTHING}, []
     else:
         arguments = _convert({"x": x, "y": y, "given": given}, single)
+        categories = _categories(arguments, takes_categories)
     xs, ys, givens = (columns.values for columns in arguments.values())
     try:
         # Rust's first pass over a column finds any NaN, so clean data are not read twice.
-        return compute(xs, ys, givens), len(xs[0])
+        return compute(xs, ys, givens, categories), len(xs[0])
     except _core.NonFinite:
         pass
     keep = complete_rows(arguments, nan_policy)
     rows = check_rows(int(keep.sum()), " without missing values")
     xs, ys, givens = ([column[keep] for column in columns] for columns in (xs, ys, givens))
-    return compute(xs, ys, givens), rows
+    return compute(xs, ys, givens, categories), rows
+
+
+def _categories(arguments: dict[str, Columns], allowed: bool) -> list[int]:
+    places, start = [], 0
+    for name, columns in arguments.items():
+        for place, labels in columns.labels.items():
+            if is_category(labels) and name != "given" and not allowed:
+                raise TypeError(
+                    f"{name} holds unordered categories ({listed(labels.values, 4)}), which this test cannot "
+                    "take. Use lingic.nonlinear_test, or an ordered categorical if they have an order"
+                )
+            places += [start + place] * is_category(labels)
+        start += len(columns.values)
+    return places
 
 
 def _is_ready(value: Data) -> bool:
@@ -63,7 +84,7 @@ def _convert(arguments: dict[str, Data], single: str) -> dict[str, Columns]:
     converted = {
         name: Columns([value], None) if _is_ready(value) else to_columns(value, name)
         for name, value in arguments.items()
-        if not _is_nested(value) and not (name == "given" and _is_empty(value))
+        if not _is_nested(value) and not (name == "given" and is_empty(value))
     }
     lengths = [len(columns.values[0]) for columns in converted.values() if columns.values]
     parts = list(arguments.items())
@@ -73,8 +94,7 @@ def _convert(arguments: dict[str, Data], single: str) -> dict[str, Columns]:
         # A list of lists may hold rows or columns; the other arguments' length tells which.
         if len(value) != (lengths[0] if lengths else max(len(value), len(value[0]))):
             items = [(f"{name}[{position}]", item) for position, item in enumerate(value)]
-            values = [column for label, item in items for column in to_columns(item, label).values]
-            converted[name] = Columns(values, range(len(values)))
+            converted[name] = joined([to_columns(item, label) for label, item in items])
             parts += items
         else:
             converted[name] = to_columns(value, name)
@@ -90,7 +110,7 @@ def _convert(arguments: dict[str, Data], single: str) -> dict[str, Columns]:
     return converted
 
 
-def _is_empty(given: Data) -> bool:
+def is_empty(given: Data) -> bool:
     return (
         given is None
         or (isinstance(given, list | tuple) and not given)
@@ -121,15 +141,19 @@ def complete_rows(arguments: dict[str, Columns], nan_policy: str) -> Mask:
     if nan_policy == "raise":
         _refuse(arguments, np.isnan, "missing (NaN)", 'Pass nan_policy="omit" to drop those rows')
     keep = np.ones(common_length(arguments), dtype=np.bool_)
-    for columns in arguments.values():
-        for column in columns.values:
-            keep &= ~np.isnan(column)
+    for argument, columns in arguments.items():
+        for column, name in zip(columns.values, columns.names or [None] * len(columns.values), strict=True):
+            keep &= (present := ~np.isnan(column))
+            if not present.any():
+                raise ValueError(
+                    f"{argument} has only missing values{f' in column {name!r}' * (name is not None)}"
+                )
     return keep
 
 
 def _refuse(arguments: dict[str, Columns], is_bad: np.ufunc, kind: str, advice: str) -> None:
     faults = []
-    for argument, (values, names) in arguments.items():
+    for argument, (values, names, _) in arguments.items():
         counts = [int(is_bad(column).sum()) for column in values]
         if total := sum(counts):
             fault = f"{argument} has {total} {kind} value{'s' * (total > 1)}"

@@ -1,51 +1,61 @@
 """From whatever users hold to float64 columns, with missing values as NaN."""
 
-from collections.abc import Mapping, Sequence
-from decimal import Decimal
-from fractions import Fraction
-from numbers import Real
+from collections.abc import Container, Mapping, Sequence
 from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lingic._data.options import is_missing
+from lingic._data.cells import is_large, read_cells
+from lingic._data.labels import Labels, Unreadable
 from lingic._data.text import listed
 from lingic._data.typing import Data, Floats, Name
-
-FLOAT64 = np.dtype(np.float64)
 
 
 class Columns(NamedTuple):
     values: list[Floats]
     #: None for a lone column; the positions for an array.
     names: Sequence[Name] | None
+    #: By place, for the columns that hold codes.
+    labels: Mapping[int, Labels] = {}
 
 
-class NotNumeric(Exception):
-    """Carries a few words on what a column holds."""
-
-
-def to_columns(value: Data, argument: str, only: Sequence[Name] | None = None) -> Columns:
+def to_columns(
+    value: Data, argument: str, only: Sequence[Name] | None = None, groups: Container[Name] = ()
+) -> Columns:
     """Splits a column or a table into columns, copying only those of another type.
 
-    With `only`, a table's other columns are left out, whatever they hold.
+    With `only`, a table's other columns are left out, whatever they hold. Text may have any number
+    of labels in `groups`, and in the argument "given".
     """
-    raw, names = _split(value, argument)
+    raw, names = split(value, argument)
     if only is not None and names is not None:
         position = {name: index for index, name in enumerate(names)}
         if absent := [name for name in only if name not in position]:
             raise ValueError(f"{argument} has no column {listed(absent)}; it has {listed(names)}")
         raw, names = [raw[position[name]] for name in only], only
-    values, faults = [], []
-    for column, name in zip(raw, names or [None] * len(raw), strict=True):
+    values, labels, faults = [], {}, []
+    for place, (column, name) in enumerate(zip(raw, names or [None] * len(raw), strict=True)):
         try:
-            values.append(_to_floats(column))
-        except NotNumeric as fault:
+            floats, found = read_cells(column, argument.startswith("given") or name in groups)
+        except Unreadable as fault:
             faults.append(f"{'it' if names is None else f'column {name!r}'} holds {fault}")
+            continue
+        values.append(floats)
+        if found is not None:
+            labels[place] = found
     if faults:
-        raise TypeError(f"{argument} must be real numbers, but {'; '.join(faults[:12])}")
-    return Columns(values, names)
+        raise TypeError(f"{argument} must be numbers or labels, but {'; '.join(faults[:12])}")
+    return Columns(values, names, labels)
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    """Side by side, under their places as names."""
+    values, labels = list[Floats](), dict[int, Labels]()
+    for part in parts:
+        labels |= {len(values) + place: own for place, own in part.labels.items()}
+        values += part.values
+    return Columns(values, range(len(values)), labels)
 
 
 def check_indexes(parts: Sequence[tuple[str, Data]]) -> None:
@@ -64,7 +74,7 @@ def check_indexes(parts: Sequence[tuple[str, Data]]) -> None:
             )
 
 
-def _split(value: Data, argument: str) -> tuple[list[Any], Sequence[Name] | None]:
+def split(value: Data, argument: str) -> tuple[list[Any], Sequence[Name] | None]:
     if isinstance(value, PathLike) or (isinstance(value, str) and argument == "data"):
         raise TypeError(
             f"{argument} must be a table, not a path. Read the file first, as with pandas.read_csv"
@@ -81,13 +91,9 @@ def _split(value: Data, argument: str) -> tuple[list[Any], Sequence[Name] | None
         import narwhals
 
         # Arrow holds a pandas frame's index as columns.
-        about = (
-            getattr(getattr(value, "schema", None), "pandas_metadata", None)
-            if hasattr(type(value), "schema")
-            else None
-        )
-        index = ["__index_level_0__", *(about["index_columns"] if about else ())]
+        index = ["__index_level_0__"]
         if hasattr(type(value), "column_names"):
+            index += (value.schema.pandas_metadata or {}).get("index_columns", [])
             # Any Arrow container, such as a record batch.
             value = narwhals.from_arrow(value, backend="pyarrow")
         if hasattr(type(value), "compute") or isinstance(
@@ -102,9 +108,7 @@ def _split(value: Data, argument: str) -> tuple[list[Any], Sequence[Name] | None
     if isinstance(value, str) or (
         isinstance(value, list) and 0 < len(value) < 6 and all(isinstance(item, str) for item in value)
     ):
-        raise TypeError(
-            f"{argument} must be real numbers, but it holds text. For names, pass data[{value!r}]"
-        )
+        raise TypeError(f"{argument} must be a column, not text. For names, pass data[{value!r}]")
     array = _to_array(value, argument)
     if array.ndim == 1:
         return [array], None
@@ -126,57 +130,5 @@ def _to_array(value: Data, argument: str) -> Any:
     except ValueError as error:
         raise ValueError(f"the rows of {argument} have unequal lengths") from error
     # In a list, one word would turn every column into text, and one float would round large integers.
-    rounded = array.dtype.kind == "f" and isinstance(value, list | tuple) and _is_large(array)
+    rounded = array.dtype.kind == "f" and isinstance(value, list | tuple) and is_large(array)
     return np.asarray(value, dtype=object) if array.dtype.kind in "US" or rounded else array
-
-
-def _is_large(values: Any) -> bool:
-    """Whether a column lies so far from zero that neighbouring integers would share a float."""
-    return values.size > 0 and bool(np.any(np.fmin.reduce(np.abs(values)) >= 2**53))
-
-
-def _to_floats(column: Any) -> Floats:
-    if not isinstance(column, np.ndarray):
-        kind = str(getattr(column, "dtype", getattr(column, "type", ""))).lower()
-        # Categories that happen to be numbers would pass for measurements once converted.
-        if kind.startswith(("categor", "enum", "dictionary")):
-            raise NotNumeric("categories")
-        values = np.asarray(column)
-        if "int" in kind and values.dtype.kind == "f" and _is_large(values):
-            # Missing values have turned the integers into floats.
-            values = np.array(column.to_pylist() if hasattr(column, "to_pylist") else list(column), object)
-        column = values
-    if hasattr(column, "mask"):
-        return np.where(column.mask, np.nan, _to_floats(column.filled(column.compressed()[:1].sum())))
-    if column.ndim != 1:
-        raise NotNumeric(f"an array of shape {column.shape}")
-    if column.dtype.kind == "O":
-        floats = np.fromiter(map(_to_float, column), np.float64, len(column))
-        if _is_large(floats[finite := np.isfinite(floats)]):
-            exact = [
-                Fraction(item if isinstance(item, Decimal | int) else np.asarray(item).item())
-                for item in column[finite]
-            ]
-            middle = sorted(exact)[len(exact) // 2]
-            floats[finite] = [float(item - middle) for item in exact]
-        return floats
-    if column.dtype.kind in "iu" and column.itemsize == 8 and _is_large(column):
-        # No result depends on the offset, which would take up the digits.
-        middle = np.partition(column, len(column) // 2)[len(column) // 2]
-        gaps = (np.maximum(column, middle) - np.minimum(column, middle)).astype(np.uint64).astype(np.float64)
-        return np.asarray(np.where(column < middle, -gaps, gaps))
-    if column.dtype.kind not in "biuf":
-        raise NotNumeric(
-            {"c": "complex numbers", "M": "dates", "m": "durations"}.get(column.dtype.kind, "text")
-        )
-    return np.array(column, FLOAT64) if column.dtype != FLOAT64 or not column.flags.aligned else column
-
-
-def _to_float(item: Any) -> float:
-    if isinstance(item, Real | Decimal | np.bool_):
-        return float(item)
-    if (not hasattr(item, "__len__") and is_missing(item)) or type(item).__name__ == "MaskedConstant":
-        return np.nan
-    raise NotNumeric(
-        f"text ({item[:30]!r})" if isinstance(item, str | bytes) else f"{type(item).__name__} values"
-    )

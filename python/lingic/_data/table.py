@@ -1,8 +1,8 @@
 """A whole table of variables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +11,9 @@ import numpy as np
 from lingic import _core
 from lingic._data.arguments import NAN_POLICIES, check_rows, common_length, complete_rows
 from lingic._data.convert import Columns, to_columns
+from lingic._data.labels import Labels, is_category
 from lingic._data.options import check_choice, check_names
-from lingic._data.typing import Data, Floats, Indices, Name
+from lingic._data.typing import Data, Floats, Indices, Mask, Name
 
 
 @dataclass
@@ -20,6 +21,8 @@ class Table:
     names: tuple[Name, ...]
     #: In the data's own units.
     columns: list[Floats]
+    #: By place, for the columns that hold codes.
+    labels: Mapping[int, Labels] = field(default_factory=dict)
     has_gaps: bool = False
     #: Memory to hold the standardised values.
     room: Floats | None = None
@@ -30,7 +33,18 @@ class Table:
 
     @cached_property
     def core(self) -> _core.Table:
-        return _core.Table(self.columns)
+        return _core.Table(self.columns, self.categories.nonzero()[0].tolist())
+
+    @cached_property
+    def categories(self) -> Mask:
+        marks = np.zeros(len(self.columns), np.bool_)
+        marks[[place for place, labels in self.labels.items() if is_category(labels)]] = True
+        return marks
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether the correlation matrix says all that least squares needs."""
+        return not self.has_gaps and not self.categories.any()
 
     @cached_property
     def _standard(self) -> tuple[Floats, Floats, Floats]:
@@ -68,7 +82,14 @@ class Table:
     def select(self, indices: Indices, *, in_place: bool = False) -> "Table":
         """`in_place` saves a copy of the values, and leaves this table unusable."""
         room = self.standardized if in_place else np.empty((len(indices), self.rows))
-        return Table(tuple(self.names[i] for i in indices), [self.columns[i] for i in indices], room=room)
+        labels = {place: self.labels[i] for place, i in enumerate(indices.tolist()) if i in self.labels}
+        return Table(
+            tuple(self.names[i] for i in indices),
+            [self.columns[i] for i in indices],
+            labels,
+            self.has_gaps,
+            room,
+        )
 
     @contextmanager
     def scratch(self) -> Iterator[Floats]:
@@ -77,35 +98,39 @@ class Table:
         _core.standardize(self.columns, self.standardized)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"names": self.names, "columns": self.columns, "has_gaps": self.has_gaps}
+        return {key: getattr(self, key) for key in ("names", "columns", "labels", "has_gaps")}
 
 
 def read_columns(
-    data: Data, nan_policy: str, only: Sequence[Name] | None = None
-) -> tuple[tuple[Name, ...], list[Floats]]:
-    """The names and the columns, which may still hold NaN or infinity."""
+    data: Data, nan_policy: str, only: Sequence[Name] | None = None, groups: Container[Name] = ()
+) -> Columns:
+    """Named columns of one length, which may still hold NaN or infinity."""
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
     if isinstance(data, list | tuple) and data and all(hasattr(item, "iloc") for item in data):
         raise TypeError(
             "data is a list of pandas objects, which may be rows or columns; join them with pandas.concat"
         )
-    columns = to_columns(data, "data", only)
+    columns = to_columns(data, "data", only, groups)
     if not columns.names:
         raise ValueError("data must be a table with one column per variable: a 2-D array or a data frame")
     check_names(columns.names, "data has {} column names")
     check_rows(common_length({"data": columns}))
-    return tuple(columns.names), columns.values
+    return columns
 
 
 def read_table(
     data: Data, nan_policy: str, only: Sequence[Name] | None = None, *, keep_gaps: bool = False
 ) -> Table:
     """Rows with a missing value are an error, or are dropped whole, or stay."""
-    names, columns = read_columns(data, nan_policy, only)
-    if _core.is_finite(columns):
-        return Table(names, columns)
-    keep = complete_rows({"data": Columns(columns, names)}, nan_policy)
+    return to_table(read_columns(data, nan_policy, only), nan_policy, keep_gaps=keep_gaps)
+
+
+def to_table(columns: Columns, nan_policy: str, *, keep_gaps: bool = False) -> Table:
+    values, names, labels = columns.values, tuple(columns.names or ()), columns.labels
+    if _core.is_finite(values):
+        return Table(names, values, labels)
+    keep = complete_rows({"data": columns}, nan_policy)
     if keep_gaps:
-        return Table(names, columns, has_gaps=True)
+        return Table(names, values, labels, has_gaps=True)
     check_rows(int(keep.sum()), " without missing values")
-    return Table(names, [column[keep] for column in columns])
+    return Table(names, [column[keep] for column in values], labels)

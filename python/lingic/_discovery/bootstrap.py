@@ -108,14 +108,16 @@ def _complete(data: Data, nan_policy: str) -> tuple[Data, int]:
     """The complete rows, as the user's kind of frame, or else as an array or a dict."""
     import narwhals
 
-    names, columns = read_columns(data, nan_policy)
+    columns, names, _ = read_columns(data, nan_policy)
     keep = complete_rows({"data": Columns(columns, names)}, nan_policy)
     check_rows(int(keep.sum()), " without missing values")
     columns = [column[keep] for column in columns]
     if narwhals.dependencies.is_into_dataframe(data):
         return _take(data, np.flatnonzero(keep)), len(columns[0])
-    is_array = names == tuple(range(len(names)))
-    return np.column_stack(columns) if is_array else dict(zip(names, columns, strict=True)), len(columns[0])
+    is_array = names == range(len(columns))
+    return np.column_stack(columns) if is_array else dict(zip(names or (), columns, strict=True)), len(
+        columns[0]
+    )
 
 
 def _take(data: Data, rows: Indices) -> Data:

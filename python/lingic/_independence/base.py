@@ -1,15 +1,18 @@
 """What every test has in common."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from lingic import _core
 from lingic._data.arguments import run_test
+from lingic._data.doubts import SERIAL_REMEDY, warn_code, warn_repeated, warn_serial
+from lingic._data.options import check_flag
 from lingic._data.table import Table
 from lingic._data.typing import Data, Floats, Indices, Mask
-from lingic._independence.pvalues import largest_tail
+from lingic._independence.pvalues import gamma_tail, largest_tail
 from lingic._independence.results import IndependenceResult, Parts
 
 
@@ -27,6 +30,12 @@ class Test:
     is_cheap: ClassVar[bool] = False
     #: Whether the options leave no chance in the result, so that a batch equals a loop.
     is_repeatable = True
+    takes_categories: ClassVar[bool] = False
+    robust = False
+
+    def with_robust(self, robust: bool) -> "Test":
+        self.robust = check_flag("robust", robust)
+        return self
 
     def core(self) -> _core.Test:
         raise NotImplementedError
@@ -39,20 +48,39 @@ class Test:
         """The statistic and the p-value; or arrays of them."""
         return outcome.statistic, largest_tail(outcome)
 
-    def one(self, x: Data, y: Data, given: Data, nan_policy: str) -> IndependenceResult:
-        outcome, rows = run_test(self.core().run, x, y, given, nan_policy, self.single)
+    def concluded(self, outcome: "_core.Outcome | _core.Outcomes") -> tuple[Any, Any]:
+        """`conclude`, with any shared curve allowed for."""
         statistic, pvalue = self.conclude(outcome)
+        if (floor := outcome.floor) is not None:
+            pvalue = np.maximum(pvalue, np.minimum(floor[2] * gamma_tail(floor[0], floor[1]), 1))
+        return statistic, pvalue
+
+    def one(self, x: Data, y: Data, given: Data, nan_policy: str) -> IndependenceResult:
+        compute = partial(self.core().run, self.robust)
+        outcome, rows = run_test(compute, x, y, given, nan_policy, self.single, self.takes_categories)
+        if outcome.doubts is not None:
+            _warn(outcome.doubts)
+        statistic, pvalue = self.concluded(outcome)
         parts = Parts(*outcome.parts) if self.has_parts else None
-        return IndependenceResult(
-            float(statistic), float(pvalue), rows, self.name, parts, outcome.residual_pair
-        )
+        how = outcome.residual_pair, outcome.outliers, outcome.floor is not None
+        return IndependenceResult(float(statistic), float(pvalue), rows, self.name, parts, *how)
 
     def many(self, table: Table, queries: Indices) -> tuple[Floats, Floats]:
         """The statistics and p-values of `queries`, whose rows list x, y and the conditioning columns."""
-        return self.conclude(table.core.run(self.core(), np.asarray(queries, np.int64)))
+        return self.concluded(table.core.run(self.core(), self.robust, np.asarray(queries, np.int64)))
 
     def may_pass(
         self, table: Table, queries: Indices, correlations: Floats, ranks: Floats, level: float
     ) -> Mask:
         """False where the partial correlation alone shows that the p-value is at most `level`."""
         return np.ones(len(queries), np.bool_)
+
+
+def _warn(doubts: "_core.Doubts") -> None:
+    if doubts.serial:
+        warn_serial("x and y are both", f"put their past values or the groups in given=, or {SERIAL_REMEDY}")
+    if doubts.repeated:
+        warn_repeated()
+    if doubts.code is not None:
+        side, place, value = doubts.code
+        warn_code(f"column {place} of " * (place > 0) + ("x", "y", "given")[side], value)

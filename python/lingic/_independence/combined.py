@@ -19,7 +19,7 @@ HARMLESS_EXCESS = 0.25
 
 
 def combined_test(
-    x: Data, y: Data, given: Data = None, *, nan_policy: NanPolicy = "raise"
+    x: Data, y: Data, given: Data = None, *, robust: bool = True, nan_policy: NanPolicy = "raise"
 ) -> IndependenceResult:
     """Test two single columns with the partial correlation and LiNGIC at once.
 
@@ -36,7 +36,7 @@ def combined_test(
     >>> lingic.fisher_z(u + v, u - v).pvalue > 0.05, lingic.combined_test(u + v, u - v).pvalue < 1e-6
     (True, True)
     """
-    return Combined().one(x, y, given, nan_policy)
+    return Combined().with_robust(robust).one(x, y, given, nan_policy)
 
 
 class Combined(Test):
@@ -56,7 +56,7 @@ class Combined(Test):
         unsure = passes.nonzero()[0]
         unsure = unsure[fisher(correlations[unsure], table.rows, ranks[unsure])[1] <= FISHER_SHARE * level]
         if len(unsure):
-            found = table.core.run(_core.Test.fisher(), queries[unsure])
+            found = table.core.run(_core.Test.fisher(), self.robust, queries[unsure])
             passes[unsure] = guarded_fisher(found) > FISHER_SHARE * level
         return passes
 

@@ -12,6 +12,10 @@ from lingic._independence.base import Test
 
 
 class Custom(Test):
+    """It gets a category as codes in x or y, and as indicators in `given`."""
+
+    takes_categories = True
+
     def __init__(self, call: Callable[..., Any]) -> None:
         self.call = call
 
@@ -23,6 +27,10 @@ class Custom(Test):
         # Copies, so that a test that changes its arguments cannot change the user's data.
         values = np.array([table.columns[index] for index in query])
         x, y, *given = values.compress(~np.isnan(values).any(axis=0), axis=1)
+        for place in reversed(table.categories[query[2:]].nonzero()[0]):
+            given[place : place + 1] = np.equal.outer(np.unique(given[place])[1:], given[place]).astype(
+                np.float64
+            )
         result = self.call(x, y, np.column_stack(given) if given else None)
         pvalue = getattr(result, "pvalue", result)
         pvalue = pvalue.item() if isinstance(pvalue, np.ndarray) and pvalue.size == 1 else pvalue

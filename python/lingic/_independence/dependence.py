@@ -15,6 +15,7 @@ def dependence(
     unbiased: bool = False,
     one_way: bool = False,
     bandwidth: float | None = None,
+    robust: bool = True,
     nan_policy: NanPolicy = "raise",
 ) -> Dependence:
     """Estimate LiNGIC between two single columns, with a standard error.
@@ -31,7 +32,7 @@ def dependence(
     unbiased : bool
         Use the U-statistic, which has mean zero under independence and may be negative. The default
         is the statistic of `lingic.test`.
-    one_way, bandwidth, nan_policy
+    one_way, bandwidth, robust, nan_policy
         As for `lingic.test`.
 
     Examples
@@ -44,6 +45,11 @@ def dependence(
     """
     settings = criterion(one_way), check_flag("unbiased", unbiased), check_bandwidth(bandwidth)
     found, rows = run_test(
-        lambda x, y, _: _core.dependence(x[0], y[0], *settings), x, y, None, nan_policy, "xy"
+        lambda x, y, *_: _core.dependence(check_flag("robust", robust), x[0], y[0], *settings),
+        x,
+        y,
+        None,
+        nan_policy,
+        "xy",
     )
     return Dependence(found.value, found.stderr, found.bandwidth, rows)

@@ -40,6 +40,9 @@ def fisher(correlation: Any, rows: Any, conditioned: Any) -> tuple[Any, Any]:
 class Fisher(Test):
     name, function, budget, is_cheap = "fisher_z", fisher_z, 2_000_000, True
 
+    def with_robust(self, robust: bool) -> Test:
+        return self
+
     def core(self) -> _core.Test:
         return _core.Test.fisher()
 
@@ -47,7 +50,7 @@ class Fisher(Test):
         return fisher(outcome.correlation, outcome.rows, outcome.rank)
 
     def many(self, table: Table, queries: Indices) -> tuple[Floats, Floats]:
-        if table.has_gaps:
+        if not table.is_plain:
             return super().many(table, queries)
         correlations, ranks = table.partial_correlations(queries)
         return fisher(correlations, table.rows, ranks)

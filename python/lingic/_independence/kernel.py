@@ -20,6 +20,7 @@ def test(
     bandwidth: float | None = None,
     n_resamples: int = 9999,
     rng: Seed = 0,
+    robust: bool = True,
     nan_policy: NanPolicy = "raise",
 ) -> IndependenceResult:
     """Test whether x and y are independent, with LiNGIC.
@@ -33,8 +34,7 @@ def test(
         One column each, which takes linear time; or several, which takes quadratic time and is
         limited to 50,000 rows.
     given : array-like, optional
-        One column or several. x and y are replaced by their least-squares residuals on it, so only
-        its linear effect is removed.
+        One column or several, of numbers or labels. x and y are replaced by their residuals on it.
     null : {"moments", "permutation", "asymptotic"}
         "moments" fits a gamma to the statistic's first three moments over all permutations.
         "asymptotic" is the paper's Theorem 4.7: it rejects too often on heavy tails, and is limited
@@ -49,6 +49,9 @@ def test(
         Permutations, for ``null="permutation"``.
     rng : int, numpy.random.Generator or None
         Seeds the permutations. None draws a fresh seed.
+    robust : bool
+        Clip outliers, and answer with `nonlinear_test` where x and y share a curve or a spread in
+        `given`. The result says when either happened. False gives the paper's test.
     nan_policy : {"raise", "omit"}
         "omit" drops the rows that have a missing value.
 
@@ -67,7 +70,7 @@ def test(
     >>> lingic.test(u, v).pvalue > 0.05, lingic.test(u + v, u - v).pvalue < 1e-6
     (True, True)
     """
-    return Lingic(null, bandwidth, n_resamples, rng, one_way).one(x, y, given, nan_policy)
+    return Lingic(null, bandwidth, n_resamples, rng, one_way).with_robust(robust).one(x, y, given, nan_policy)
 
 
 # Keeps pytest from collecting the function where a test module imports it.
@@ -83,6 +86,7 @@ def hsic(
     bandwidth: float | None = None,
     n_resamples: int = 9999,
     rng: Seed = 0,
+    robust: bool = True,
     nan_policy: NanPolicy = "raise",
 ) -> IndependenceResult:
     """Test independence with HSIC, which sees any kind of dependence. With `given`, this is ReCIT.
@@ -97,7 +101,7 @@ def hsic(
     >>> lingic.hsic(np.cos(angle), np.sin(angle)).pvalue < 1e-6
     True
     """
-    return Hsic(null, bandwidth, n_resamples, rng).one(x, y, given, nan_policy)
+    return Hsic(null, bandwidth, n_resamples, rng).with_robust(robust).one(x, y, given, nan_policy)
 
 
 def criterion(one_way: bool) -> _core.Criterion:

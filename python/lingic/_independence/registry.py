@@ -4,32 +4,52 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from lingic._data.options import check_choice
+from lingic._data.table import Table
+from lingic._data.typing import Floats, Indices
 from lingic._independence.base import Test
 from lingic._independence.combined import Combined
 from lingic._independence.custom import Custom
 from lingic._independence.fisher import Fisher
 from lingic._independence.kernel import Hsic, Lingic
+from lingic._independence.nonlinear import Nonlinear
 from lingic._independence.scit import Scit
 
-_ROWS: list[type[Test]] = [Lingic, Combined, Scit, Hsic, Fisher]
+_ROWS: list[type[Test]] = [Lingic, Combined, Scit, Hsic, Fisher, Nonlinear]
 TESTS = {test.name: test for test in _ROWS}
 
 #: A name in `TESTS`, or a function ``f(x, y, given)``.
 TestChoice: TypeAlias = str | Callable[..., Any]
 
 
-def find_test(choice: TestChoice) -> Test:
-    """One of our functions, or a `functools.partial` of it, is known for what it is."""
+def find_test(choice: TestChoice, robust: bool = True) -> Test:
+    """One of our functions, or a `functools.partial` of it, is recognised. Its own options win."""
     if not callable(choice):
         check_choice("test", choice, TESTS, " or a function f(x, y, given)")
-        return TESTS[choice]()
+        return TESTS[choice]().with_robust(robust)
     function, options = choice, {}
     if isinstance(choice, partial) and not choice.args:
         function, options = choice.func, choice.keywords
     for kind in TESTS.values():
         defaults = kind.function.__kwdefaults__ or {}
         if function is kind.function and options.keys() <= defaults.keys():
-            test = kind(**{key: value for key, value in (defaults | options).items() if key != "nan_policy"})
+            own = {
+                key: value
+                for key, value in (defaults | options).items()
+                if key not in ("robust", "nan_policy")
+            }
+            test = kind(**own).with_robust(options.get("robust", robust))
             return test if test.is_repeatable else Custom(choice)
     return Custom(choice)
+
+
+def run_batch(test: Test, table: Table, queries: Indices) -> tuple[Floats, Floats]:
+    """`test.many`, but a category as x or y goes to the nonlinear test."""
+    if test.takes_categories or table.is_plain:
+        return test.many(table, queries)
+    found, labelled = np.empty((2, len(queries))), table.categories[queries[:, :2]].any(axis=1)
+    for own, chosen in [(test, ~labelled), (Nonlinear(), labelled)]:
+        found[:, chosen] = own.many(table, queries[chosen])
+    return found[0], found[1]

@@ -8,7 +8,7 @@ from lingic._independence.results import IndependenceResult
 
 
 def residual_test(
-    x: Data, y: Data, *, bandwidth: float | None = None, nan_policy: NanPolicy = "raise"
+    x: Data, y: Data, *, bandwidth: float | None = None, robust: bool = True, nan_policy: NanPolicy = "raise"
 ) -> IndependenceResult:
     """Test whether y is a linear function of x plus noise that is independent of x.
 
@@ -21,7 +21,7 @@ def residual_test(
         One regressor; or several, on up to 50,000 rows.
     y : array-like
         One column: the response, not the residual.
-    bandwidth, nan_policy
+    bandwidth, robust, nan_policy
         As for `lingic.test`. Under 10,000 rows, the default is 2.5 times as wide if x only marks groups.
 
     Examples
@@ -34,7 +34,7 @@ def residual_test(
     >>> lingic.residual_test(cause, effect).pvalue > 0.05, lingic.residual_test(effect, cause).pvalue < 1e-6
     (True, True)
     """
-    return Residual(bandwidth).one(x, y, None, nan_policy)
+    return Residual(bandwidth).with_robust(robust).one(x, y, None, nan_policy)
 
 
 class Residual(Test):

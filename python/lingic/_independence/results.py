@@ -36,6 +36,11 @@ class IndependenceResult:
     residual_pair : bool
         Whether x and y were uncorrelated to rounding, as a regressor and its least-squares residual
         are. The p-value then allows for the fitted slope, whichever side is the residual.
+    clipped : int
+        How many outlying values were pulled in, and rows with a far-out `given` set aside.
+    curved : bool
+        Whether x and y shared a curve or a spread in `given`. The p-value is then at least that of
+        `lingic.nonlinear_test`.
     """
 
     statistic: float
@@ -44,6 +49,8 @@ class IndependenceResult:
     method: str
     parts: Parts | None = None
     residual_pair: bool = False
+    clipped: int = 0
+    curved: bool = False
 
     def __iter__(self) -> Iterator[float]:
         return iter((self.statistic, self.pvalue))
@@ -51,7 +58,8 @@ class IndependenceResult:
     def __repr__(self) -> str:
         return (
             f"IndependenceResult(method={self.method!r}, statistic={self.statistic:.4g}, "
-            f"pvalue={self.pvalue:.3g}, n={self.n}{', residual_pair=True' * self.residual_pair})"
+            f"pvalue={self.pvalue:.3g}, n={self.n}{', residual_pair=True' * self.residual_pair}"
+            f"{f', clipped={self.clipped}' * bool(self.clipped)}{', curved=True' * self.curved})"
         )
 
 

@@ -25,13 +25,14 @@ def scit(
     alternative: Literal["two-sided", "greater"] = "two-sided",
     n_resamples: int = RESAMPLES,
     rng: Seed = 0,
+    robust: bool = True,
     nan_policy: NanPolicy = "raise",
 ) -> IndependenceResult:
     """Test conditional independence by the similarity of residuals (SCIT).
 
     The statistic is ``mean(exp(-gamma * (rx - ry)**2))`` on the least-squares residuals of x and y,
     and permutations give its null. The authors' settings are ``gamma=2, standardize=False,
-    alternative="greater", n_resamples=20``.
+    alternative="greater", n_resamples=20, robust=False``.
 
     Parameters
     ----------
@@ -46,7 +47,7 @@ def scit(
         looks only for a high similarity to ry, and so misses negative dependence.
     n_resamples : int
         Permutations. The smallest possible p-value is ``1 / (n_resamples + 1)``.
-    given, rng, nan_policy
+    given, rng, robust, nan_policy
         As for `lingic.test`.
 
     Examples
@@ -56,7 +57,11 @@ def scit(
     >>> lingic.scit(z + u, v - z).pvalue, lingic.scit(z + u, v - z, given=z).pvalue > 0.05
     (0.001, True)
     """
-    return Scit(gamma, standardize, alternative, n_resamples, rng).one(x, y, given, nan_policy)
+    return (
+        Scit(gamma, standardize, alternative, n_resamples, rng)
+        .with_robust(robust)
+        .one(x, y, given, nan_policy)
+    )
 
 
 class Scit(Test):
@@ -88,4 +93,4 @@ class Scit(Test):
             raise ValueError(
                 f'test="scit" cannot resolve a level of {level:.1g}: raise alpha or use "lingic"'
             )
-        return Scit(n_resamples=count)
+        return Scit(n_resamples=count).with_robust(self.robust)

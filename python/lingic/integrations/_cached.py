@@ -7,7 +7,7 @@ import numpy as np
 from lingic._data.table import read_table
 from lingic._data.text import listed
 from lingic._data.typing import Data, Name
-from lingic._independence.registry import TestChoice, find_test
+from lingic._independence.registry import TestChoice, find_test, run_batch
 
 #: The positions of x and y, then those of the conditioning columns.
 Query = tuple[int, ...]
@@ -43,6 +43,6 @@ class CachedTest:
         test = self._test if level is None else self._test.resolving(level)
         key = query, None if test is self._test else level
         if key not in self._results:
-            statistics, pvalues = test.many(self.table, np.array([query]))
+            statistics, pvalues = run_batch(test, self.table, np.array([query]))
             self._results[key] = float(statistics[0]), float(pvalues[0])
         return self._results[key]

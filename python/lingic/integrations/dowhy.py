@@ -6,9 +6,10 @@ import numpy as np
 
 from lingic import _core
 from lingic._data.arguments import Variable, run_test
+from lingic._data.labels import Labels
 from lingic._data.table import Table
 from lingic._data.typing import Data, NanPolicy
-from lingic._independence.registry import TestChoice, find_test
+from lingic._independence.registry import TestChoice, find_test, run_batch
 
 __all__ = ["independence_test"]
 
@@ -28,7 +29,7 @@ def independence_test(
     X, Y : array-like
         One column or several.
     Z : array-like, optional
-        One column or several. Only its linear effect is removed.
+        One column or several.
     test : {"combined", "lingic", "scit", "hsic", "fisher_z"} or callable
         As for `lingic.pc`; set it with `functools.partial`. With "scit" the p-value is at least the
         number of pairs over 1,000.
@@ -47,7 +48,7 @@ def independence_test(
     """
     chosen = find_test(test)
 
-    def bonferroni(x: Variable, y: Variable, given: Variable) -> float:
+    def bonferroni(x: Variable, y: Variable, given: Variable, categories: list[int]) -> float:
         sides = {"X": x, "Y": y, "Z": given}
         names = tuple(f"{side}[{index}]" for side, columns in sides.items() for index in range(len(columns)))
         both = len(x) + len(y)
@@ -55,7 +56,9 @@ def independence_test(
         queries = np.array([(*pair, *range(both, len(names))) for pair in pairs], np.int64)
         if not _core.is_finite(x + y + given):
             raise _core.NonFinite
-        pvalues = chosen.many(Table(names, x + y + given), queries)[1]
+        pvalues = run_batch(
+            chosen, Table(names, x + y + given, dict.fromkeys(categories, Labels((0, 1, 2)))), queries
+        )[1]
         return min(1.0, len(pvalues) * float(pvalues.min()))
 
-    return run_test(bonferroni, X, Y, Z, nan_policy)[0]
+    return run_test(bonferroni, X, Y, Z, nan_policy, takes_categories=True)[0]

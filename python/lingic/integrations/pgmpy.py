@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from lingic import _core
 from lingic._data.options import check_number
 from lingic._data.typing import Data, Name, NanPolicy
@@ -76,8 +78,8 @@ class CITest:
     @property
     def effect_size_(self) -> float:
         """The absolute partial correlation of the latest query, as in pgmpy's own continuous tests."""
-        x, y, *given = (self._cached.table.columns[position] for position in self._latest)
-        return abs(_core.Test.fisher().run([x], [y], given).correlation)
+        found = self._cached.table.core.run(_core.Test.fisher(), False, np.array([self._latest], np.int64))
+        return abs(float(found.correlation[0]))
 
     def _run(self, x: Name, y: Name, given: Iterable[Name], level: float | None) -> tuple[float, float]:
         self._latest = query = self._cached.query(x, y, given)

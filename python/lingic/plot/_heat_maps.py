@@ -34,7 +34,7 @@ def pairwise(result: PairwiseResult, *, ax: Axes | None = None) -> Axes:
     """
     check_type("result", result, PairwiseResult, "lingic.pairwise")
     norm = BoundaryNorm(PVALUE_STEPS, 256, clip=True)
-    ax, bar = _heat_map(ax, result.pvalue, result.columns, "Blues_r", norm, _short_pvalue)
+    ax, bar = _heat_map(ax, result.pvalue, result.columns, "Blues_r", norm, _short_pvalue, result.against)
     bar.set_ticks(PVALUE_STEPS, labels=[f"{step:g}".replace("e-0", "e-") for step in PVALUE_STEPS])
     bar.ax.invert_yaxis()
     bar.set_label("p-value, not adjusted", fontsize=9)
@@ -97,10 +97,11 @@ def _heat_map(
     colours: str,
     norm: Normalize,
     describe: Callable[[float], str],
+    across: Sequence[Name] | None = None,
 ) -> tuple[Axes, Colorbar]:
-    size, labels = len(names), [one_line(name) for name in names]
-    style = literal(labels)
-    longest = max(text_width(label, style, 9) for label in labels)
+    labels, tops = ([one_line(name) for name in group] for group in (names, across or names))
+    size, style = max(values.shape), literal(labels + tops)
+    longest = max(text_width(label, style, 9) for label in labels + tops)
     side = float(np.clip(size * (38 if size <= 14 else 13), 170, 1100))
     is_new, ax = ax is None, axes(ax, side + longest + 100, side + longest * 0.8 + 65)
     if not is_new:
@@ -110,7 +111,7 @@ def _heat_map(
     cell = side / size
 
     colormap = colormaps[colours].with_extremes(bad="#d9dce0")
-    diagonal = np.eye(size, dtype=np.bool_)
+    diagonal = np.eye(*values.shape, dtype=np.bool_) & (across is None)
     shown = np.where(diagonal, np.nan, values)
     image = ax.imshow(shown, colormap, norm, aspect="auto", interpolation="nearest")
     if cell >= 28:
@@ -120,21 +121,21 @@ def _heat_map(
             if text := describe(value):
                 ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=8, **style)
     if cell >= 6:
-        borders = np.arange(1, size) - 0.5
-        for lines in (ax.hlines, ax.vlines):
-            lines(borders, -0.5, size - 0.5, color="white", linewidth=min(cell / 20, 1.5))
+        (height, width), pen = values.shape, min(cell / 20, 1.5)
+        ax.hlines(np.arange(1, height) - 0.5, -0.5, width - 0.5, color="white", linewidth=pen)
+        ax.vlines(np.arange(1, width) - 0.5, -0.5, height - 0.5, color="white", linewidth=pen)
 
     step = ceil(6 / cell)
     style["fontsize"] = min(9, 0.8 * cell * step)
     slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if cell >= 30 else {"rotation": 90}
     fits = longest * style["fontsize"] / 9 < 0.9 * cell * step
-    ax.set_xticks(range(0, size, step), labels[::step], **style, **({} if fits else slanted))
-    ax.set_yticks(range(0, size, step), labels[::step], **style)
+    ax.set_xticks(range(0, len(tops), step), tops[::step], **style, **({} if fits else slanted))
+    ax.set_yticks(range(0, len(labels), step), labels[::step], **style)
     ax.tick_params(length=0)
     ax.grid(False)
     ax.spines[:].set_visible(False)
-    height = min(1, 220 / side)
-    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1 + 10 / side, (1 - height) / 2, 10 / side, height)))
+    share = min(1, 220 / side)
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1 + 10 / side, (1 - share) / 2, 10 / side, share)))
     bar.ax.tick_params(labelsize=8, length=0)
     bar.ax.spines[:].set_visible(False)
     return ax, bar

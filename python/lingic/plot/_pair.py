@@ -3,13 +3,12 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from lingic import _core
 from lingic._data.arguments import Variable, run_test
 from lingic._data.options import check_count
-from lingic._data.regression import regress
-from lingic._data.table import Table
 from lingic._data.text import stated
 from lingic._data.typing import Data, Floats, NanPolicy
-from lingic._independence.kernel import test
+from lingic._independence.kernel import Lingic
 from lingic.plot._canvas import BLUE, GREY, RED, axes, literal, one_line
 
 MOST_POINTS = 4000
@@ -30,7 +29,7 @@ def pair(
     swap the arguments to see that side.
 
     At most 4,000 rows are drawn as dots, but the curves and the test use all. A far outlier is moved
-    to the edge of the view, for the dots and the curves; the test sees it where it is.
+    to the edge of the view, for the dots and the curves; the test clips it.
 
     Parameters
     ----------
@@ -93,16 +92,13 @@ def _name(value: Data, default: str) -> str:
     return default if name is None or str(name) == "" else one_line(name)
 
 
-def _prepare(x: Variable, y: Variable, given: Variable) -> tuple[Floats, float, bool]:
+def _prepare(x: Variable, y: Variable, given: Variable, categories: list[int]) -> tuple[Floats, float, bool]:
     """The points in the data's units, the p-value, and whether the points are residuals."""
-    # Standardising finds any NaN, which `run_test` then deals with.
-    table = Table((), x + y + given)
-    targets, basis = table.standardized[:2], table.standardized[2:]
-    pvalue = test(x[0], y[0], np.column_stack(given) if given else None).pvalue
+    test = Lingic().with_robust(True)
+    pvalue = float(test.concluded(test.core().run(True, x, y, given, categories))[1])
     if not given:
         return np.array(x + y), pvalue, False
-    residuals = np.array([regress(target, basis, table.roundings.max()).residual for target in targets])
-    return residuals * table.spreads[:2, None], pvalue, True
+    return np.array(_core.residuals(x, y, given, categories)), pvalue, True
 
 
 def _view(values: Floats) -> tuple[float, float]:

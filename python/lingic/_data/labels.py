@@ -1,0 +1,108 @@
+"""Text and categorical columns, as codes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lingic._data.options import is_missing
+from lingic._data.typing import Floats, Name
+
+MOST_TEXT_LABELS = 50
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_NUMBER_OR_DATE = re.compile(
+    rf"[\W_]*(\d(?!\d*(st|nd|rd|th)\b)|inf$|(usd|eur|gbp|{_MONTH})\W+\d)", re.IGNORECASE
+)
+_MISSING_MARK = re.compile(r"[\W_]*|<?(na|n/a|n\.a\.?|nan|nat|null)>?|#[\w/]+[!?]?", re.IGNORECASE)
+
+
+class Unreadable(Exception):
+    """Carries a few words on what a column holds, and what to do."""
+
+
+class Labels(NamedTuple):
+    """What the codes 0, 1, 2 and so on stand for."""
+
+    values: tuple[Name, ...]
+    ordered: bool = False
+
+
+def is_category(labels: Labels | None) -> bool:
+    """Whether the codes mean nothing as numbers."""
+    return labels is not None and not labels.ordered and len(labels.values) > 2
+
+
+def from_categorical(column: Any) -> tuple[Floats, Labels]:
+    """A categorical of pandas, polars or Arrow is taken at its word."""
+    if hasattr(getattr(column, "dtype", None), "pyarrow_dtype"):
+        column = column.array.__arrow_array__()
+    if hasattr(column, "to_pylist"):
+        whole = column.combine_chunks() if hasattr(column, "combine_chunks") else column
+        return _encode(whole.to_pylist(), whole.dictionary.to_pylist() if whole.type.ordered else None)
+    if not hasattr(column.dtype, "ordered"):
+        return _encode(column.to_list())
+    # pandas has the codes already, so only its few labels need any work.
+    codes, labels = np.asarray(getattr(column, "cat", column).codes), column.dtype.categories.tolist()
+    used = np.bincount(codes + 1, minlength=len(labels) + 1)[1:] > 0
+    items = [label if keep else None for label, keep in zip(labels, used, strict=True)]
+    recoded, found = _encode([*items, None], labels if column.dtype.ordered else None)
+    return recoded[codes], found
+
+
+def from_text(items: Sequence[Any], any_count: bool) -> tuple[Floats, Labels]:
+    """Refuses what may be numbers with a stray mark, dates, or identifiers."""
+    tidy = {item: _tidy(item) for item in dict.fromkeys(items)}
+    counts = Counter[Any]()
+    for item, count in Counter(items).items():
+        if not is_missing(item):
+            counts[tidy[item]] += count
+    numbers = [label for label in counts if not isinstance(label, str) or _NUMBER_OR_DATE.match(label)]
+    marks = [label for label in counts if isinstance(label, str) and _MISSING_MARK.fullmatch(label)]
+    if marks:
+        raise Unreadable(
+            f"text with {marks[0]!r}, which looks like a mark for missing. Replace it with NaN, as "
+            "pandas.read_csv(na_values=...) does, or give the column a categorical dtype"
+        )
+    if numbers:
+        odd = [label for label in counts if not _is_plain_number(label)]
+        if 2 * sum(counts[label] for label in numbers) < counts.total():
+            odd = numbers
+        raise Unreadable(
+            f"text that looks like numbers or dates, with the cell {str((odd or numbers)[0])[:30]!r}. "
+            'Convert it, as with pandas.to_numeric(column, errors="coerce"), or give it a categorical dtype'
+        )
+    once = sum(count == 1 for count in counts.values())
+    if 2 * once > counts.total() or (
+        not any_count and len(counts) > 2 and (len(counts) > MOST_TEXT_LABELS or 2 * once > len(counts))
+    ):
+        raise Unreadable(
+            f"text with {len(counts):,} labels, {once:,} of them used once, like identifiers or remarks. "
+            "Leave it out, or give it a categorical dtype"
+        )
+    codes, labels = _encode(list(tidy.values()))
+    return _look_up(dict(zip(tidy, codes.tolist(), strict=True)), items), labels
+
+
+def _tidy(item: Any) -> Any:
+    item = item.decode(errors="replace") if isinstance(item, bytes) else item
+    return str(item).strip() if isinstance(item, str) else item
+
+
+def _is_plain_number(label: Any) -> bool:
+    return not isinstance(label, str) or bool(
+        re.fullmatch(r"[+-]?\d*\.?\d+(e[+-]?\d+)?", label, re.IGNORECASE)
+    )
+
+
+def _encode(items: Sequence[Any], order: Sequence[Name] | None = None) -> tuple[Floats, Labels]:
+    present = [item for item in dict.fromkeys(items) if not is_missing(item)]
+    labels = sorted(present, key=lambda label: (type(label).__name__, label)) if order is None else order
+    codes = {label: float(code) for code, label in enumerate(labels)}
+    return _look_up(codes, items), Labels(tuple(labels), order is not None)
+
+
+def _look_up(codes: dict[Any, float], items: Sequence[Any]) -> Floats:
+    return np.array([codes.get(item, np.nan) for item in items], np.float64)
