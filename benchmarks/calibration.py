@@ -96,6 +96,24 @@ def others(report: Report) -> None:
             report.row(noise=noise, n=n, **dict(zip(names, map(rate, zip(*found, strict=True)), strict=True)))
 
 
+def landmarks(report: Report) -> None:
+    """`test` on 3 by 3 columns at level 0.05: on 10,001 rows by landmarks, and on 10,000 of them exactly."""
+    for effect, slope, spread, draws in [
+        ("none", 0, 0, 1000),
+        ("linear", 0.07, 0, 150),
+        ("spread", 0, 0.07, 150),
+    ]:
+        found = []
+        for _ in range(report.draws(draws)):
+            x, y = np.hsplit(sources(10_001, 6, "mixed", rng=report.rng), 2)
+            y[:, 0] = y[:, 0] * np.exp(spread * x[:, 0]) + slope * x[:, 1]
+            found.append(
+                [lingic.test(x, y).pvalue, lingic.test(x[1:], y[1:]).pvalue if effect != "none" else np.nan]
+            )
+        own, exact = map(rate, zip(*found, strict=True))
+        report.row(effect=effect, landmarks=own, exact="" if effect == "none" else exact)
+
+
 def sparse(report: Report) -> None:
     """Independent spiky or heavy-tailed columns, at the levels 0.05 / 0.001. `given` is 3 normal ones."""
     rng = report.rng
@@ -171,4 +189,4 @@ def coverage(report: Report) -> None:
 
 
 if __name__ == "__main__":
-    main(plain, given, residuals, others, sparse, residual_power, coverage)
+    main(plain, given, residuals, others, landmarks, sparse, residual_power, coverage)

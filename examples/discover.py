@@ -1,50 +1,189 @@
-"""Find a causal graph in a CSV file whose first row names the columns."""
+"""From a CSV file whose first row names the columns to a causal graph, its check, and an effect."""
 
 import argparse
 import csv
+import re
+import sys
+import warnings
+from pathlib import Path
 
 import lingic
 import pandas as pd
+
+#: What the library's messages call an option, and the flag for it here.
+FLAGS = {
+    r'nan_policy="omit"': "--nan-policy omit",
+    r"Replace it with NaN, as .* categorical dtype": "Name it in --na-values, or the column in --categories",
+    r"Convert it, as with .* categorical dtype": (
+        "See --na-values, --decimal, --thousands, --categories and --drop"
+    ),
+    r"replace it with NaN and pass": "name it in --na-values and pass",
+    r"lags= to direct_lingam or pc \(and unit= for a panel\)": "--lags (and --unit for a panel)",
+    r"direct_lingam\(hidden=True\)": "--hidden",
+    r'pc\(test="nonlinear"\)': "--method pc --test nonlinear",
+    r"given=": "--given",
+    r"levels=\(start, end\)": "--levels START END",
+    r"\. Drop '": ". Use --drop for '",
+    r"Drop the repeats": "Use --drop-repeats",
+}
+
+
+def in_flags(message: object) -> str:
+    text = str(message)
+    for pattern, flag in FLAGS.items():
+        text = re.sub(pattern, flag, text)
+    return text
 
 
 def read(arguments: argparse.Namespace) -> pd.DataFrame:
     options = {"sep": arguments.separator, "skiprows": arguments.skip_rows, "encoding": arguments.encoding}
     options |= {"engine": "python", "skipinitialspace": True, "header": None}
-    # Read apart from the rows, since pandas would rename a repeated name or take a column for the index.
-    names = (
-        pd.read_csv(arguments.path, nrows=1, dtype=str, keep_default_na=False, **options).iloc[0].str.strip()
-    )
+    try:
+        # Read apart from the rows, since pandas would rename a repeated name or take a column for the index.
+        names = (
+            pd.read_csv(arguments.path, nrows=1, dtype=str, keep_default_na=False, **options)
+            .iloc[0]
+            .str.strip()
+        )
+        options |= {
+            "decimal": arguments.decimal,
+            "thousands": arguments.thousands,
+            "na_values": arguments.na_values,
+        }
+        table = pd.read_csv(arguments.path, **options | {"header": 0, "names": names.index})
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"{error}. See --separator, --skip-rows and --encoding") from error
     if pd.to_numeric(names, errors="coerce").notna().all():
-        raise ValueError("the first row must name the columns, but it holds numbers")
-    table = pd.read_csv(
-        arguments.path, decimal=arguments.decimal, **options | {"header": 0, "names": names.index}
-    )
+        raise ValueError("the first row must name the columns, but it holds numbers. See --skip-rows")
     # A column without a name is a saved index, or what a trailing separator leaves.
-    table = table.set_axis(names, axis=1).loc[:, (names != "").to_numpy()].dropna(how="all")
-    if table.shape[1] < 2:
-        raise ValueError("the first row must name two columns or more; see --skip-rows and --separator")
-    return table.drop(columns=arguments.drop)
+    table = table.set_axis(names, axis=1).loc[:, (names != "").to_numpy()]
+    if table.shape[1] < 2 or not isinstance(table.index, pd.RangeIndex):
+        raise ValueError(
+            "the first row must name every column, and two or more. See --skip-rows and --separator"
+        )
+    # With lags an empty row between others is a gap in time.
+    table = table.loc[: table.last_valid_index()] if arguments.lags else table.dropna(how="all")
+    return choose_columns(table, arguments)
+
+
+def choose_columns(table: pd.DataFrame, arguments: argparse.Namespace) -> pd.DataFrame:
+    conditions = [*arguments.given, *filter(None, [arguments.unit])]
+    named = [*arguments.columns, *arguments.categories, *conditions, *arguments.effect]
+    if unknown := [name for name in [*named, *arguments.drop] if name not in table]:
+        raise ValueError(f"there is no column {unknown[0]!r}; the columns are {', '.join(map(repr, table))}")
+    table = table.drop(columns=arguments.drop)
+    if arguments.columns:
+        table = table[list(dict.fromkeys([*arguments.columns, *conditions]))]
+    table = table.astype({name: "category" for name in arguments.categories if name in table})
+    for name, column in list(table.items()):
+        if name not in named and (reason := no_measurement(column)):
+            print(f"Left out {name!r}: {reason}.")
+            table = table.drop(columns=name)
+    return table.drop_duplicates() if arguments.drop_repeats else table
+
+
+def no_measurement(column: pd.Series) -> str:
+    values = column.dropna()
+    if values.empty:
+        return "it is empty"
+    if pd.api.types.is_numeric_dtype(values):
+        return "it numbers the rows" * (len(values) > 20 and (values.astype(float).diff()[1:] == 1).all())
+    # Numbers with a unit or a stray mark are measurements, and get an error instead.
+    is_words = values.astype(str).str.match(r"\W*[^\W\d]|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}( |T|$)").mean() > 0.5
+    is_varied = values.nunique() > min(50, max(len(values) / 2, 2)) or len(values) < len(column) / 4
+    return "it looks like remarks, identifiers or dates" * (is_words and is_varied)
+
+
+def write(result: lingic.CausalGraph | lingic.BootstrapResult, path: Path) -> None:
+    if path.suffix == ".json":
+        result.save(path)
+    elif path.suffix == ".dot":
+        path.write_text(getattr(result, "graph", result).to_dot(), "utf-8")
+    else:
+        edges = result.to_pandas()
+        for end in ("cause", "effect"):
+            # A spreadsheet would run such a name as a formula.
+            edges[end] = edges[end].astype(str).str.replace(r"^(?=\s*[=+\-@])", "'", regex=True)
+        edges.to_csv(path, index=False, encoding="utf-8-sig")
+
+
+def analyse(arguments: argparse.Namespace) -> None:
+    table, method = read(arguments), getattr(lingic, arguments.method)
+    options = {"nan_policy": arguments.nan_policy, "given": arguments.given}
+    if arguments.tiers:
+        options["knowledge"] = lingic.Knowledge(tiers=[tier.split(",") for tier in arguments.tiers])
+    options |= {
+        key: value for key in ("lags", "unit", "hidden", "test") if (value := getattr(arguments, key))
+    }
+    if unknown := [key for key in options if key not in method.__kwdefaults__]:
+        raise ValueError(
+            f"--method {arguments.method} does not take --{unknown[0].replace('knowledge', 'tiers')}"
+        )
+    result = (
+        lingic.bootstrap(table, method, n_resamples=arguments.bootstrap, **options)
+        if arguments.bootstrap
+        else method(table, **options)
+    )
+    graph = getattr(result, "graph", result)
+    print(graph, in_flags(graph.check(table)), *[result] * bool(arguments.bootstrap), sep="\n\n")
+    if arguments.effect:
+        labels = graph.labels.get(arguments.effect[0])
+        by_text = {str(label): label for label in labels.values} if labels else {}
+        levels = arguments.levels and [
+            by_text.get(level, level) if labels else float(level) for level in arguments.levels
+        ]
+        print(f"\n{graph.fit(table).effect(*arguments.effect, levels=levels, lag=arguments.effect_lag)}")
+    if arguments.plot:
+        graph.plot().figure.savefig(arguments.plot, dpi=150)
+    if arguments.output:
+        write(result, arguments.output)
+
+
+def parse() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="./run example discover", description=__doc__)
+    names = {"nargs": "+", "default": [], "metavar": "COLUMN"}
+    parser.add_argument("path", type=Path)
+    add = parser.add_argument_group("reading").add_argument
+    add("--columns", **names, help="use only these")
+    add("--drop", **names, help="leave these out")
+    add("--categories", **names, help="read these as unordered labels")
+    add("--drop-repeats", action="store_true", help="keep one of each repeated row")
+    add("--na-values", nargs="+", metavar="MARK", help="further marks for missing, such as ? or -999")
+    add("--nan-policy", choices=["raise", "omit"], default="raise")
+    add("--separator", help="by default, taken from the first row")
+    add("--decimal", default=".")
+    add("--thousands")
+    add("--skip-rows", type=int, default=0, help="lines above the column names")
+    add("--encoding", default="utf-8-sig")
+    add = parser.add_argument_group("discovery").add_argument
+    add("--method", choices=["direct_lingam", "pc", "gin"], default="direct_lingam")
+    add("--test", help="for pc and gin")
+    add("--given", **names, help="adjust for these, which are then no nodes")
+    add("--tiers", nargs="+", metavar="A,B", help="groups of columns; a later one cannot cause an earlier")
+    add("--lags", type=lambda text: text if text == "auto" else int(text), default=0, metavar="N|auto")
+    add("--unit", metavar="COLUMN", help="says whose series each row belongs to")
+    add("--hidden", action="store_true", help="allow hidden common causes")
+    add("--bootstrap", type=int, nargs="?", const=200, metavar="N", help="resample this often (200)")
+    add = parser.add_argument_group("answers").add_argument
+    add("--effect", nargs=2, default=[], metavar=("CAUSE", "EFFECT"))
+    add("--levels", nargs=2, metavar=("START", "END"), help="of the cause; a category needs them")
+    add("--effect-lag", type=int, default=0, metavar="N", help="the response this many steps later")
+    add("--plot", type=Path, metavar="FILE", help="a picture: .png, .svg or .pdf")
+    add("--output", type=Path, metavar="FILE", help=".json for lingic.load, .csv or .dot")
+    return parser
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("path")
-    parser.add_argument("--method", choices=["direct_lingam", "pc", "gin"], default="direct_lingam")
-    parser.add_argument("--drop", nargs="+", default=[], metavar="COLUMN", help="columns to leave out")
-    parser.add_argument("--nan-policy", choices=["raise", "omit"], default="raise")
-    parser.add_argument("--separator", help="by default, taken from the first row")
-    parser.add_argument("--decimal", default=".")
-    parser.add_argument("--skip-rows", type=int, default=0, help="lines above the column names")
-    parser.add_argument("--encoding", default="utf-8-sig")
-    arguments = parser.parse_args()
+    arguments = parse().parse_args()
+    warnings.showwarning = lambda message, *_: print(f"Warning: {in_flags(message)}", file=sys.stderr)
     try:
-        table = read(arguments)
-        graph = getattr(lingic, arguments.method)(table, nan_policy=arguments.nan_policy)
-    except (OSError, LookupError, TypeError, ValueError, csv.Error) as error:
-        parser.error(f"{arguments.path}: {error}. The options above say how to read the file")
-    print(graph)
-    if graph.weighted:
-        print(f"\n{graph.check(table, nan_policy=arguments.nan_policy)}")
+        if arguments.output and arguments.output.suffix not in (".json", ".csv", ".dot"):
+            raise ValueError("--output must end in .json, .csv or .dot")
+        if arguments.output and arguments.output.exists() and arguments.output.samefile(arguments.path):
+            raise ValueError("--output would overwrite the data")
+        analyse(arguments)
+    except (OSError, LookupError, TypeError, ValueError) as error:
+        sys.exit(f"{arguments.path}: {in_flags(error)}")
 
 
 if __name__ == "__main__":

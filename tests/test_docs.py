@@ -51,3 +51,30 @@ def test_the_csv_example(header, row, options, tmp_path, rng):
     (tmp_path / "table.csv").write_text("\n".join([header, *rows]), "utf-8")
     printed = run(ROOT / "examples" / "discover.py", tmp_path / "table.csv", *options).stdout
     assert re.match(r"CausalGraph with 2 nodes and 1 edge\n  rain -> wet mud   \+(2|1\.9)", printed)
+
+
+def test_the_csv_example_does_the_whole_job(tmp_path, rng):
+    rows = [
+        f'r{i};"{1000 * a + 5000:,.1f}";{"?" if i == 3 else 2 * a + b};{i % 3}'
+        for i, (a, b) in enumerate(rng.uniform(size=(1000, 2)))
+    ]
+    (table := tmp_path / "table.csv").write_text("\n".join(["id;=rain;mud;site", *rows]), "utf-8")
+    refused = run(ROOT / "examples" / "discover.py", table)
+    assert refused.returncode and "--thousands" in refused.stderr and "--na-values" in refused.stderr
+    flags = "--thousands , --na-values ? --nan-policy omit --categories site --given site --tiers =rain mud"
+    outputs = [
+        "--bootstrap",
+        "5",
+        "--effect",
+        "=rain",
+        "mud",
+        "--plot",
+        tmp_path / "graph.png",
+        "--output",
+        tmp_path / "edges.csv",
+    ]
+    printed = run(ROOT / "examples" / "discover.py", table, *flags.split(), *outputs).stdout
+    assert "Left out 'id'" in printed and re.search(r"Effect of =rain on mud: \+0\.00(19|2)", printed)
+    assert (
+        "\n'=rain,mud," in (tmp_path / "edges.csv").read_text("utf-8") and (tmp_path / "graph.png").exists()
+    )

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from lingic import _core, simulate
+from lingic._data.lags import Lag
 from lingic._data.threads import get_num_threads, set_num_threads
 from lingic._discovery.bootstrap import bootstrap
 from lingic._discovery.bootstrap_result import BootstrapResult
@@ -22,7 +23,10 @@ from lingic._independence.pairwise import PairwiseResult, pairwise
 from lingic._independence.residual import residual_test
 from lingic._independence.results import Dependence, IndependenceResult
 from lingic._independence.scit import scit
-from lingic._models.check import GraphCheck
+from lingic._models.check_result import GraphCheck
+from lingic._models.effects import Effect
+from lingic._models.model import LinearModel
+from lingic._storage.files import load
 
 if TYPE_CHECKING:
     from lingic import integrations as integrations
@@ -36,9 +40,12 @@ __all__ = [
     "Comparison",
     "Dependence",
     "Edge",
+    "Effect",
     "GraphCheck",
     "IndependenceResult",
     "Knowledge",
+    "Lag",
+    "LinearModel",
     "PairwiseResult",
     "bootstrap",
     "combined_test",
@@ -49,6 +56,7 @@ __all__ = [
     "get_num_threads",
     "gin",
     "hsic",
+    "load",
     "nonlinear_test",
     "pairwise",
     "pc",

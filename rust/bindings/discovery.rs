@@ -1,13 +1,16 @@
 //! Bindings for discovery. A table is a C-ordered array with one standardised variable per row.
 
 use super::{Matrix, detached, mirror};
-use crate::discovery::{self, Scorer, Selector};
+use crate::discovery::{self, Scorer};
 use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2, PyReadwriteArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 mirror!(discovery::Measure { Lingic, Hsic, Pwling });
 
-fn variables<'a>(table: &'a Matrix, indices: impl IntoIterator<Item = usize>) -> PyResult<Vec<&'a [f64]>> {
+pub fn variables<'a>(
+    table: &'a Matrix,
+    indices: impl IntoIterator<Item = usize>,
+) -> PyResult<Vec<&'a [f64]>> {
     let (values, rows) = (table.as_slice()?, table.shape()[1]);
     Ok(indices.into_iter().map(|index| &values[index * rows..][..rows]).collect())
 }
@@ -50,48 +53,15 @@ pub fn regress_out(
     detached(py, || discovery::regress_out(root, targets))
 }
 
-#[pyclass(module = "lingic._core")]
-pub struct OrderSearch(discovery::OrderSearch);
-
-#[pymethods]
-impl OrderSearch {
-    #[new]
-    fn new(
-        table: Matrix,
-        correlations: Matrix,
-        required: PyReadonlyArray2<bool>,
-        forbidden: PyReadonlyArray2<bool>,
-        penalty: f64,
-    ) -> PyResult<Self> {
-        let rows = table.shape()[1];
-        Ok(Self(discovery::OrderSearch::new(
-            &variables(&table, 0..table.shape()[0])?,
-            Selector {
-                correlations: correlations.as_array().as_standard_layout().into_owned(),
-                required: required.as_array().to_owned(),
-                forbidden: forbidden.as_array().to_owned(),
-                rows,
-                penalty,
-            },
-        )))
-    }
-
-    fn parents(&self, node: usize, predecessors: Vec<usize>) -> Vec<usize> {
-        self.0.parents(node, &predecessors)
-    }
-
-    fn best_position(
-        &mut self,
-        py: Python,
-        table: Matrix,
-        node: usize,
-        others: Vec<usize>,
-        current: usize,
-        allowed: (usize, usize),
-    ) -> PyResult<usize> {
-        let table = variables(&table, 0..table.shape()[0])?;
-        detached(py, || self.0.best_position(&table, node, &others, current, allowed.0..=allowed.1))
-    }
+#[pyfunction]
+pub fn collider_evidence(
+    py: Python,
+    correlations: Matrix,
+    neighbours: Vec<Vec<usize>>,
+    triples: Vec<[usize; 3]>,
+) -> PyResult<Vec<[f64; 2]>> {
+    let correlations = correlations.as_array();
+    detached(py, || discovery::collider_evidence(correlations, &neighbours, &triples))
 }
 
 #[pyclass(module = "lingic._core")]

@@ -80,7 +80,7 @@ impl Test {
 }
 
 /// `categories` are places among all the columns of the three sides.
-fn with_columns<T>(
+pub fn with_columns<T>(
     sides: [Vec<ArrayView1<f64>>; 3],
     categories: &[usize],
     work: impl FnOnce([&[Column]; 3]) -> Result<T>,

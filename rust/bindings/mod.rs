@@ -2,6 +2,7 @@
 
 mod discovery;
 mod independence;
+mod lingam;
 mod table;
 
 use crate::runtime::{self, Error, Result};
@@ -66,11 +67,17 @@ mod core {
     #[pymodule_export]
     use super::NonFinite;
     #[pymodule_export]
-    use super::discovery::{Measure, OrderSearch, Queries, choose_root, regress_out, residual_scores};
+    use super::discovery::{Measure, Queries, choose_root, collider_evidence, regress_out, residual_scores};
     #[pymodule_export]
     use super::independence::{Criterion, Doubts, Estimate, Null, Outcome, Test, dependence, residuals};
     #[pymodule_export]
-    use super::table::{Outcomes, Table, is_finite, negligible_variance, partial_correlations, standardize};
+    use super::table::{
+        Outcomes, Profile, Table, correlations, is_finite, least_variance_order, negligible_variance,
+        partial_correlations, partial_out, profiles, repeated_share, standardize,
+    };
+
+    #[pymodule_export]
+    use super::lingam::{Errors, FittedEdge, Lingam};
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {

@@ -1,9 +1,9 @@
 //! Bindings for whole tables, and batches of tests on them.
 
-use super::independence::{Outcome, Test};
+use super::independence::{Outcome, Test, with_columns};
 use super::{Floats, Matrix, Values, detached, floats, views};
 use crate::{data, independence, regression};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2, PyReadwriteArray2};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2, PyReadwriteArray2};
 use pyo3::prelude::*;
 
 type Queries<'py> = PyReadonlyArray2<'py, i64>;
@@ -92,6 +92,68 @@ pub fn standardize(
 pub fn is_finite(py: Python, columns: Vec<Values>) -> PyResult<bool> {
     let columns = views(&columns);
     detached(py, || data::is_finite(&columns))
+}
+
+#[pyclass(frozen, get_all, module = "lingic._core")]
+pub struct Profile {
+    mean: f64,
+    spread: f64,
+    low: f64,
+    high: f64,
+    is_discrete: bool,
+    shape: f64,
+    serial: f64,
+    code: Option<f64>,
+}
+
+#[pyfunction]
+pub fn profiles(py: Python, columns: Vec<Values>) -> PyResult<Vec<Profile>> {
+    let columns = views(&columns);
+    let convert = |data::Profile { mean, spread, low, high, is_discrete, shape, serial, code }| Profile {
+        mean,
+        spread,
+        low,
+        high,
+        is_discrete,
+        shape,
+        serial,
+        code,
+    };
+    Ok(detached(py, || data::profiles(&columns))?.into_iter().map(convert).collect())
+}
+
+#[pyfunction]
+pub fn repeated_share(py: Python, columns: Vec<Values>) -> PyResult<f64> {
+    let columns = views(&columns);
+    detached(py, || data::repeated_share(&columns))
+}
+
+#[pyfunction]
+pub fn correlations<'py>(py: Python<'py>, values: Matrix) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let values = values.as_array();
+    Ok(detached(py, || data::correlations(values))?.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn least_variance_order(
+    py: Python,
+    correlations: Matrix,
+    first: usize,
+    most: usize,
+) -> PyResult<Vec<(usize, f64)>> {
+    let correlations = correlations.as_array();
+    detached(py, || regression::least_variance_order(correlations, first, most))
+}
+
+#[pyfunction]
+pub fn partial_out(
+    py: Python,
+    mut values: PyReadwriteArray2<f64>,
+    given: Vec<Values>,
+    categories: Vec<usize>,
+) -> PyResult<usize> {
+    let (values, sides) = (values.as_slice_mut()?, [vec![], vec![], views(&given)]);
+    detached(py, || with_columns(sides, &categories, |[.., given]| regression::partial_out(values, given)))
 }
 
 /// The variance under which a residual is only rounding error, if it comes from a correlation matrix.

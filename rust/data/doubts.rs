@@ -4,6 +4,7 @@ use super::{BATCH, Column, batches};
 use crate::runtime::simd::{dot, load, splat, vectorized};
 use crate::runtime::{Result, memory};
 use fearless_simd::prelude::*;
+use ndarray::ArrayView1;
 
 #[derive(Default)]
 pub struct Doubts {
@@ -26,6 +27,7 @@ impl Doubts {
             .filter(|_| robust)
             .flat_map(|side| (0..columns[side].len()).map(move |place| (side, place)));
         let code = places.find_map(|(side, place)| Some((side, place, far_code(&columns[side][place])?)));
+        let raw = raw.map(|column| column.raw());
         Ok(Self { serial, repeated: might_repeat(&raw) && repeated_share(&raw)? > 0.1, code })
     }
 }
@@ -65,9 +67,9 @@ pub fn serial_correlation(column: &Column) -> f64 {
     if over(0..column.rows().min(2 * BATCH), 2.0) == 0.0 { 0.0 } else { over(0..column.rows(), 3.5) }
 }
 
-fn hash(columns: &[Column], row: usize) -> u64 {
-    let mix = |hash: u64, column: &Column| {
-        let mixed = (hash ^ (column.raw()[row] + 0.0).to_bits()).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+fn hash(columns: &[ArrayView1<f64>], row: usize) -> u64 {
+    let mix = |hash: u64, column: &ArrayView1<f64>| {
+        let mixed = (hash ^ (column[row] + 0.0).to_bits()).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         mixed ^ mixed >> 29
     };
     columns.iter().fold(1, mix).wrapping_mul(0x9E37_79B9_7F4A_7C15)
@@ -75,10 +77,10 @@ fn hash(columns: &[Column], row: usize) -> u64 {
 
 /// Whether a sample of `6 sqrt(n)` rows has repeats that are not ordinary ties. If every row came twice,
 /// it would have 18.
-fn might_repeat(columns: &[Column]) -> bool {
-    let n = columns[0].rows();
+fn might_repeat(columns: &[ArrayView1<f64>]) -> bool {
+    let n = columns[0].len();
     let stretch = (n.isqrt() / 6).max(1);
-    let repeats = |columns: &[Column]| {
+    let repeats = |columns: &[ArrayView1<f64>]| {
         let mut seen = vec![0u32; (4 * n / stretch).next_power_of_two()];
         let mask = seen.len() - 1;
         // Two neighbours from a random place in each stretch, as repeats are often side by side.
@@ -99,10 +101,10 @@ fn might_repeat(columns: &[Column]) -> bool {
 }
 
 /// The share of the rows that repeat another, if that is far more than the columns' ties explain; else 0.
-pub fn repeated_share(columns: &[Column]) -> Result<f64> {
-    let n = columns[0].rows();
+pub fn repeated_share(columns: &[ArrayView1<f64>]) -> Result<f64> {
+    let n = columns[0].len();
     // The distinct rows, and the repeats. Common values, such as a shared zero, are ties and no repeats.
-    let tally = |columns: &[Column]| -> Result<(usize, usize)> {
+    let tally = |columns: &[ArrayView1<f64>]| -> Result<(usize, usize)> {
         let mut hashes = memory::collect((0..n).map(|row| hash(columns, row)))?;
         hashes.sort_unstable();
         let runs = || hashes.chunk_by(|a, b| a == b).map(<[_]>::len);

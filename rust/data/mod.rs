@@ -4,6 +4,7 @@ mod clip;
 mod column;
 mod doubts;
 mod groups;
+mod profile;
 mod ranks;
 mod table;
 
@@ -12,6 +13,7 @@ pub use column::Column;
 pub(crate) use column::{BATCH, batches};
 pub use doubts::{Doubts, far_code, repeated_share, serial_correlation};
 pub(crate) use groups::Groups;
+pub use profile::{Profile, correlations, profiles};
 pub(crate) use ranks::{Ranks, normal_score};
 pub use table::{Table, is_finite, standardize};
 pub(crate) use table::{sorted, without};

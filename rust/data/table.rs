@@ -14,7 +14,7 @@ pub struct Table {
     pub categories: Vec<usize>,
 }
 
-fn gathered(values: &ArrayView1<f64>) -> Result<Vec<f64>> {
+pub(super) fn gathered(values: &ArrayView1<f64>) -> Result<Vec<f64>> {
     values.as_slice().map_or_else(|| memory::collect((0..values.len()).map(|row| values[row])), memory::copy)
 }
 

@@ -9,6 +9,9 @@ use fearless_simd::prelude::*;
 /// With more distinct values than this, a column's rounding is finer than any kernel.
 const MOST_LEVELS: usize = 200;
 
+/// What `smoothed_entropy` would give for a Gaussian: its entropy, less the log of the nodes' spacing.
+const GAUSSIAN: f64 = 1.939_865;
+
 /// The usual gap between the values of a rounded variable; else 0. Two values count as exact.
 pub fn rounding_step(values: &[f64]) -> f64 {
     let mut levels: Vec<f64> = Vec::new();
@@ -26,7 +29,7 @@ pub fn rounding_step(values: &[f64]) -> f64 {
     if gaps.len() < 2 { 0.0 } else { gaps[(gaps.len() - 1) / 2] }
 }
 
-/// The entropy of a Gaussian density estimate, scaled back to unit spread.
+/// The entropy of a Gaussian density estimate, scaled back to unit spread, less a Gaussian's.
 ///
 /// The kernel is wide enough to blur a rounding `step`, whose comb would pass for strong
 /// non-Gaussianity and make every coarse column a root.
@@ -37,7 +40,7 @@ pub fn smoothed_entropy(column: &Column, step: f64) -> Result<f64> {
         Histogram::<1, COARSE>::unweighted(column, std::f64::consts::SQRT_2 * spread)?.feature_sums();
     let total: f64 = density.iter().sum();
     let shares = density.iter().map(|value| value / total).filter(|&share| share > 1e-12);
-    Ok(shares.map(|share| -share * share.ln()).sum::<f64>() + (spread / spread.hypot(1.0)).ln())
+    Ok(shares.map(|share| -share * share.ln()).sum::<f64>() + (spread / spread.hypot(1.0)).ln() - GAUSSIAN)
 }
 
 /// Hyvarinen's (1998) maximum-entropy approximation, with his constants.

@@ -7,7 +7,7 @@ use crate::kernel::gram::{matrices::Gram, pairing};
 use crate::kernel::statistic::Statistic;
 use crate::kernel::variable::{Memo, Variable};
 use crate::null::gamma::{self, Tail};
-use crate::null::moments::{mean, moments};
+use crate::null::moments::{Moments, mean, moments};
 use crate::null::permutation::{self, Resamples};
 use crate::regression::Pair;
 use crate::runtime::{Result, parallel};
@@ -56,7 +56,7 @@ impl Kernel {
         if x.columns.is_empty() || y.columns.is_empty() {
             return Ok(outcome);
         }
-        let plain = Statistic::new(x, y, self.criterion, [Role::Plain; 2])?;
+        let plain = self.statistic(x, y, [Role::Plain; 2])?;
         outcome.measure(if matches!(self.null, Null::Moments) {
             plain.observed_for_moments()?
         } else {
@@ -69,7 +69,7 @@ impl Kernel {
             outcome.tails = self.tails(&plain, freedom * outcome.statistic)?;
         }
         for roles in readings {
-            let corrected = Statistic::new(x, y, self.criterion, roles)?;
+            let corrected = self.statistic(x, y, roles)?;
             outcome
                 .tails
                 .extend(self.tails(&corrected, freedom * corrected.observed()?.iter().sum::<f64>())?);
@@ -78,6 +78,15 @@ impl Kernel {
             outcome.tails.extend([self.group_tails(x, y)?, self.group_tails(y, x)?].concat());
         }
         Ok(outcome)
+    }
+
+    fn statistic<'a>(&self, x: &'a Variable, y: &'a Variable, roles: [Role; 2]) -> Result<Statistic<'a>> {
+        (if matches!(self.null, Null::Moments) { Statistic::quick } else { Statistic::new })(
+            x,
+            y,
+            self.criterion,
+            roles,
+        )
     }
 
     /// The roles under which a fitted slope cannot disturb the null. The pair must be rejected under each.
@@ -121,6 +130,9 @@ impl Kernel {
     pub(super) fn tails(&self, statistic: &Statistic, value: f64) -> Result<Vec<Tail>> {
         let Statistic { x, y, criterion, roles, .. } = *statistic;
         let n = x.rows();
+        if let Some((_, [mean, variance, third])) = statistic.approximation {
+            return Ok(gamma::three_moment(value, Moments { mean, variance, third }));
+        }
         Ok(match self.null {
             Null::Moments => {
                 let [of_x, of_y] = parallel::both(x.invariant_nanos().min(y.invariant_nanos()), |side| {

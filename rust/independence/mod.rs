@@ -87,7 +87,7 @@ pub struct Outcome {
 
 impl Outcome {
     /// The evidence, roughly as a normal score.
-    fn strength(&self) -> f64 {
+    pub(crate) fn strength(&self) -> f64 {
         let of_tails = self.tails.iter().map(|tail| tail.strength()).reduce(f64::min).unwrap_or(0.0);
         of_tails.max(self.correlation.value.abs() * (self.rows as f64).sqrt() - 0.5)
     }

@@ -37,7 +37,8 @@ impl Residual {
             if x.columns.is_empty() || y.columns.is_empty() {
                 return Ok((outcome, false));
             }
-            let statistic = Statistic::new(&x, &y, Criterion::Lingic, Criterion::Lingic.regression_roles())?;
+            let statistic =
+                Statistic::quick(&x, &y, Criterion::Lingic, Criterion::Lingic.regression_roles())?;
             outcome.measure(statistic.observed()?);
             // The fit takes degrees of freedom from the residual that its permutations get back.
             let freedom = (1.0 - x.columns.len() as f64 / (rows - 1) as f64).max(0.0);

@@ -1,8 +1,9 @@
-//! Kernel sums: `binned` for one column, `gram` for several.
+//! Kernel sums: `binned` for one column, `gram` for several, and `landmarks` for several on many rows.
 
 pub(crate) mod binned;
 pub(crate) mod criterion;
 pub(crate) mod gram;
+mod landmarks;
 pub(crate) mod statistic;
 pub(crate) mod variable;
 

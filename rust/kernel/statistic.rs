@@ -1,5 +1,6 @@
 //! A criterion's value on two variables, by the linear route where there is one.
 
+use super::landmarks;
 use crate::data::Column;
 use crate::kernel::binned::{histogram::Histogram, hsic::hsic, lingic};
 use crate::kernel::criterion::{Criterion, Parts, Role};
@@ -20,6 +21,8 @@ pub struct Statistic<'a> {
     /// The observed correlation, where the statistic's pass over the rows gave it for free.
     pub correlation: OnceLock<f64>,
     linear: bool,
+    /// The parts and the null's cumulants, where landmarks stand in for the Gaussian kernel.
+    pub approximation: Option<(Parts, [f64; 3])>,
     /// Roughly what one evaluation costs.
     pub nanos: usize,
 }
@@ -47,12 +50,26 @@ impl<'a> Statistic<'a> {
             criterion,
             roles,
             correlation: OnceLock::new(),
+            approximation: None,
             linear: linear_nanos.is_some(),
             nanos: linear_nanos.unwrap_or(quadratic_nanos),
         })
     }
 
+    /// For the moment null: several columns on many rows then take linear time.
+    pub fn quick(x: &'a Variable, y: &'a Variable, criterion: Criterion, roles: [Role; 2]) -> Result<Self> {
+        let (exact, widest) = (Self::new(x, y, criterion, roles)?, x.columns.len().max(y.columns.len()));
+        let is_large = x.rows() > landmarks::EXACT_ROWS && (2..=landmarks::MOST_COLUMNS).contains(&widest);
+        Ok(Self {
+            approximation: is_large.then(|| landmarks::estimate([x, y], criterion, roles)).transpose()?,
+            ..exact
+        })
+    }
+
     pub fn observed(&self) -> Result<Parts> {
+        if let Some((parts, _)) = self.approximation {
+            return Ok(parts);
+        }
         if self.linear {
             return self.linear_parts(&self.y.columns[0]);
         }
@@ -62,7 +79,7 @@ impl<'a> Statistic<'a> {
     /// `observed`, for a caller that will ask for both sides' invariants next.
     pub fn observed_for_moments(&self) -> Result<Parts> {
         let Self { x, y, roles, .. } = *self;
-        if x.single().or(y.single()).is_some() {
+        if x.single().or(y.single()).is_some() || self.approximation.is_some() {
             return self.observed();
         }
         let (parts, [of_x, of_y]) =

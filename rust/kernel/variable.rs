@@ -84,9 +84,9 @@ impl<'a> Variable<'a> {
         cached(&self.memo.grams[role as usize], || {
             if self.rows() > MAX_POINTS {
                 return Err(Error::TooLarge(format!(
-                    "several columns as x or y, and null=\"asymptotic\", take time quadratic in the rows and are \
-                     limited to {MAX_POINTS} rows; got {}. Test single columns with the default null, or a random \
-                     sample of the rows",
+                    "null=\"asymptotic\", permutations of several columns, and over 30 columns as x or y take time \
+                     quadratic in the rows and are limited to {MAX_POINTS} rows; got {}. Use the default null and \
+                     fewer columns, or a random sample of the rows",
                     self.rows()
                 )));
             }
@@ -131,15 +131,23 @@ impl<'a> Variable<'a> {
         })
     }
 
+    /// Whether its Gram matrices cost too much to ask about.
+    fn is_large(&self) -> bool {
+        self.single().is_none() && self.rows() > super::landmarks::EXACT_ROWS
+    }
+
     /// Whether a linear fit leaves nothing of the Gaussian features, as with two values or one-hot columns.
     pub fn is_saturated(&self) -> Result<bool> {
+        if self.is_large() {
+            return Ok(crate::data::Groups::marked_by(&self.columns).is_some());
+        }
         Ok(self.invariants(Role::Regressor)?.trace[K] < 0.01 * self.rows() as f64)
     }
 
     /// Whether the Gaussian features vary much less than on normal data, as with a spike or heavy tails.
     pub fn is_peaked(&self) -> Result<bool> {
         let normal = 1.0 - (1.0 + 2.0 / self.bandwidth.powi(2)).powf(-0.5 * self.columns.len() as f64);
-        Ok(self.invariants(Role::Plain)?.trace[K] < 0.85 * normal * self.rows() as f64)
+        Ok(!self.is_large() && self.invariants(Role::Plain)?.trace[K] < 0.85 * normal * self.rows() as f64)
     }
 
     /// Keeps invariants that came from a statistic's pass over the Gram matrices.

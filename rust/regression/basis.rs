@@ -3,13 +3,23 @@
 use super::negligible;
 use crate::data::{Column, Groups};
 use crate::runtime::simd::{add_scaled, dot};
-use crate::runtime::{Result, parallel};
+use crate::runtime::{Result, memory, parallel};
 
 /// Takes `direction` out of `values`, and returns the slope. `norm` is the direction's sum of squares.
 pub fn remove(values: &mut [f64], direction: &[f64], norm: f64) -> f64 {
     let slope = dot(values, direction) / norm;
     add_scaled(values, -slope, direction);
     slope
+}
+
+/// Replaces each standardised variable in `values` with its residual on `given`. Returns their rank.
+pub fn partial_out(values: &mut [f64], given: &[Column]) -> Result<usize> {
+    let (basis, rows) = (Basis::new(given)?, given[0].rows());
+    parallel::map_mut(values.chunks_mut(rows), rows * (2 + basis.directions.len()), |_, values| {
+        values.copy_from_slice(&basis.project(memory::copy(values)?, 1e-14)?.values);
+        Ok(())
+    })?;
+    Ok(basis.rank())
 }
 
 /// A standardised column's residual, which is exactly zero if the basis determines the column.

@@ -3,17 +3,20 @@
 mod basis;
 mod correlation;
 mod design;
+mod discrete;
 mod fit;
 mod moments;
 mod robust;
 
+pub use basis::partial_out;
 pub(crate) use basis::{Basis, remove};
 pub use correlation::Correlation;
 pub(crate) use correlation::correlation;
 pub(crate) use design::{Design, Fill, Rows, Strip, Weights};
+pub(crate) use discrete::Sorted;
 pub(crate) use fit::Pair;
 pub(crate) use moments::{Forward, Sweep};
-pub use moments::{MATRIX_ROUNDING, partial_correlations};
+pub use moments::{MATRIX_ROUNDING, least_variance_order, partial_correlations};
 pub use robust::residuals;
 pub(crate) use robust::{Residual, without_wild_rows};
 

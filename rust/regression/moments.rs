@@ -52,6 +52,21 @@ impl Sweep {
         entry(&self.matrix[row * self.width..], column)
     }
 
+    /// Of the residual covariances of some variables that are not swept.
+    pub fn log_determinant(&self, places: std::ops::Range<usize>) -> f64 {
+        let least = negligible(MATRIX_ROUNDING);
+        if places.len() == 1 {
+            return self.at(places.start, places.start).max(least).ln();
+        }
+        let mut rest = self.clone();
+        let pivot = |place: usize| {
+            let variance = rest.at(place, place).max(least);
+            rest.bring_in([place], least);
+            variance.ln()
+        };
+        places.map(pivot).sum()
+    }
+
     /// Brings in those of the `regressors` that keep over this share of their variance, which began at 1.
     pub fn bring_in(&mut self, regressors: impl IntoIterator<Item = usize>, least: f64) -> Vec<usize> {
         let mut brought = Vec::new();
@@ -103,6 +118,11 @@ impl Forward {
         self.unexplained = 1.0;
     }
 
+    #[inline(always)]
+    pub fn varies(&self, place: usize) -> bool {
+        entry(&self.variances, place) > negligible(MATRIX_ROUNDING)
+    }
+
     /// Takes in the candidate at `place`.
     #[inline(always)]
     pub fn take<S: Simd>(
@@ -145,6 +165,30 @@ impl Forward {
             .find(|&lane| gains[lane] == most && most > least)
             .map(|lane| blocks[lane] as usize * LANES + lane)
     }
+}
+
+/// The variables in the order that takes next the one with the least variance left, which keeps
+/// neighbours in a graph together; and each one's variance then. Only the first `most` are taken out.
+pub fn least_variance_order(
+    correlations: ArrayView2<f64>,
+    first: usize,
+    most: usize,
+) -> Result<Vec<(usize, f64)>> {
+    let (all, mut fit) = (Vec::from_iter(0..correlations.nrows()), Forward::default());
+    let (mut left, mut order) = (all.clone(), Vec::new());
+    fit.start(&correlations, first, &all);
+    while !left.is_empty() {
+        parallel::poll()?;
+        let key = |&place: &usize| {
+            if left[place] == first { -1 } else { (entry(&fit.variances, left[place]).max(0.0) * 1e9) as i64 }
+        };
+        let next = left.remove((0..left.len()).min_by_key(key).unwrap_or(0));
+        order.push((next, entry(&fit.variances, next)));
+        if fit.varies(next) && order.len() <= most {
+            vectorized!(|simd| fit.take(simd, &correlations, &all, next));
+        }
+    }
+    Ok(order)
 }
 
 /// Per query of x, y and the conditioning columns: the partial correlation (0 where x or y is

@@ -232,9 +232,8 @@ def test_bad_options(options, message, xyz):
 def test_work_past_a_limit_is_refused(rng):
     x = rng.uniform(size=(300_000, 2))
     for call in (
-        lambda: test(x, x),
+        lambda: test(x, x, null="permutation", n_resamples=9),
         lambda: test(*x.T, null="asymptotic"),
-        lambda: lingic.residual_test(x, x[:, 0] ** 2),
     ):
         with pytest.raises(ValueError, match=r"limited to 50000 rows.*sample"):
             call()

@@ -77,7 +77,9 @@ def test_pc_keeps_its_level(rng):
 def test_undirected_edges_are_not_passed_off_as_arrows():
     arrow, line = CausalGraph.from_edges([("a", "b")]), CausalGraph.from_edges([("a", "b"), ("b", "a")])
     result = lingic.BootstrapResult(line, (arrow,) * 2 + (line,) * 3, "half")
-    assert result.consensus(0.8) == line and result.consensus(0.4) == arrow
+    assert result.consensus(0.8) == line and result.consensus(0.4).edges == (
+        lingic.Edge("a", "b", settled=False),
+    )
     assert str(result).splitlines()[1:] == ["   60%  a -- b", "   40%  a -> b"] and "half-samples" in str(
         result
     )
@@ -92,10 +94,11 @@ def test_gin_clusters(rng):
 
 def test_missing_values_and_constants(frame):
     holed = frame.assign(b=frame.b.where(frame.index > 4))
-    assert serial(holed, nan_policy="omit") == serial(holed.dropna())
+    result = serial(holed, nan_policy="omit")
+    assert result.graph.n == 500 and lingic.compare(result.consensus(), CHAIN).shd == 0
     for inner, outer in [("omit", "raise"), ("raise", "omit")]:
         method = partial(lingic.direct_lingam, nan_policy=inner)
-        assert serial(holed, method, nan_policy=outer) == serial(holed.dropna())
+        assert serial(holed, method, nan_policy=outer) == result
     with pytest.warns(UserWarning, match="constant") as caught:
         serial(frame.assign(d=1))
     assert len(caught) == 1
@@ -114,5 +117,5 @@ def test_an_empty_consensus_has_no_effects(rng):
 def test_a_resample_keeps_every_rare_column_varying(rng):
     rare = np.arange(200) < 2
     with pytest.warns(UserWarning, match="drawn again"):
-        result = serial({"rare": rare, "y": 30 * rare + rng.uniform(size=200)}, n_resamples=60)
+        result = serial({"rare": rare, "y": 30 * rare + rng.uniform(size=200)}, n_resamples=60, robust=False)
     assert result.edge_probability.sum() == 1

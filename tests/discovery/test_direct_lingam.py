@@ -2,7 +2,7 @@ import lingic
 import numpy as np
 import pytest
 import reference
-from lingic import _core, compare, direct_lingam
+from lingic import compare, direct_lingam
 from lingic.simulate import linear_model, random_dag
 from pytest import approx
 from scipy import stats
@@ -41,8 +41,8 @@ def test_order_against_the_textbook_loop(measure, rule, rng):
     for _ in range(4):
         data, _ = model(rng, 150, 10)
         expected = textbook_order(data, score, rule)
-        assert direct_lingam(data, measure=measure, rule=rule, refine=False).order == expected
-        assert direct_lingam(data, measure=score, rule=rule, refine=False).order == expected
+        assert direct_lingam(data, measure=measure, rule=rule, refine=False, robust=False).order == expected
+        assert direct_lingam(data, measure=score, rule=rule, refine=False, robust=False).order == expected
 
 
 def test_pwling_gives_the_order_of_the_lingam_package(rng):
@@ -51,17 +51,26 @@ def test_pwling_gives_the_order_of_the_lingam_package(rng):
     for _ in range(12):
         data, _ = model(rng)
         expected = tuple(DirectLiNGAM().fit(data).causal_order_)
-        assert direct_lingam(data, measure="pwling", refine=False).order == expected
+        assert direct_lingam(data, measure="pwling", refine=False, robust=False).order == expected
 
 
 def test_refinement_ends_at_a_local_optimum_of_the_dense_score(rng):
     data = standardized(linear_model(random_dag(6, 1.5, rng=rng), 200, rng=rng)[0])
-    none = np.zeros((6, 6), bool)
-    search = _core.OrderSearch(data.T.copy(), np.corrcoef(data.T), none, none, np.log(200 * 6))
+
+    def parents(node, kept):
+        """By backward elimination."""
+
+        def cost(causes):
+            return 200 * np.log(reference.residual(data[:, node], data[:, causes]).var()) + np.log(
+                1200
+            ) * len(causes)
+
+        best = min(([other for other in kept if other != cause] for cause in kept), key=cost, default=None)
+        return kept if best is None or cost(kept) <= cost(best) else parents(node, best)
 
     def score(order):
         return sum(
-            reference.family_score(data, node, search.parents(node, order[:place]))
+            reference.family_score(data, node, parents(node, order[:place]))
             for place, node in enumerate(order)
         )
 

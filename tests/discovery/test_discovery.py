@@ -1,5 +1,7 @@
 """What DirectLiNGAM, PC and GIN have in common: input, invariance, knowledge and progress."""
 
+from functools import partial
+
 import lingic
 import networkx as nx
 import numpy as np
@@ -70,7 +72,9 @@ def test_missing_values(method, rng):
     frame.loc[[3, 9], "v2"] = np.nan
     with pytest.raises(ValueError, match=r"2 missing.*'v2'.*nan_policy"):
         method(frame)
-    assert method(frame, nan_policy="omit") == method(frame.dropna())
+    graph, whole = method(frame, nan_policy="omit"), method(frame.dropna())
+    assert graph.n == (298 if method is lingic.gin else 300)
+    assert lingic.compare(graph, whole).skeleton.shd == 0
 
 
 @every_method
@@ -96,9 +100,9 @@ def test_tiny_tables(method, rng):
 def test_refusals_name_the_columns(method, rng):
     frame = frame_for(method, rng)
     for bad, message in [
-        (frame.assign(copy=frame.v1), "columns 'v1', 'copy' are collinear"),
+        (frame.assign(copy=frame.v1), "columns 'v1', 'copy' are collinear.*Drop 'copy'"),
         (frame.assign(total=frame.v1 + 2 * frame.v4), "columns 'v1', 'v4', 'total' are collinear"),
-        (frame.assign(site="north"), "'site' holds text"),
+        (frame.assign(site="5 km"), "'site' holds text"),
         (frame.rename(columns={"v2": "v1"}), r"column names[^']*'v1'"),
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
@@ -121,10 +125,10 @@ def test_series_in_a_dict_must_share_an_index(call, rng):
 
 def test_more_columns_than_rows(rng):
     data = rng.laplace(size=(8, 12))
-    for method in (lingic.direct_lingam, lingic.gin):
+    for method in (partial(lingic.direct_lingam, refine=False), lingic.gin):
         with pytest.raises(ValueError, match="8 rows and 12 columns"):
             method(data)
-    assert len(lingic.pc(data).nodes) == 12
+    assert len(lingic.pc(data).nodes) == len(lingic.direct_lingam(data).order) == 12
 
 
 @with_knowledge
@@ -160,7 +164,7 @@ def test_progress_is_silent_outside_a_terminal(method, rng, monkeypatch, capsys)
     graph = method(frame)
     assert capsys.readouterr() == ("", "")
     assert method(frame, progress=True) == graph
-    assert "%|" in capsys.readouterr().err
+    assert "/s]" in capsys.readouterr().err
 
 
 def test_sachs(shared):

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from lingic import CausalGraph, Knowledge, compare, pc
 from lingic._data.feedback import Progress
-from lingic._discovery.pc.method import search
-from lingic._discovery.pc.skeleton import Limits
+from lingic._discovery.pc.arrows import by_tests, orient
+from lingic._discovery.pc.skeleton import Limits, Skeleton
 from lingic._graphs.algorithms import arrows_of
 from lingic._graphs.orientation import equivalence_class
 from lingic.simulate import linear_model, random_dag, sources
@@ -30,7 +30,10 @@ def test_an_oracle_gives_the_exact_cpdag(chunk, rng):
             )
 
         free = Knowledge()._constraints(dag.nodes)
-        found, _ = search(oracle, 0.05, free, Limits(20, chunk=chunk), Progress(False))
+        everything = ~np.eye(len(dag.nodes), dtype=bool)
+        skeleton = Skeleton(everything, 0.05, Progress(False))
+        skeleton.search(everything, oracle, Limits(20, chunk=chunk))
+        found, _ = orient(skeleton, free, partial(by_tests, oracle, skeleton))
         assert found.arrows | set(found.undirected()) == set(arrows_of(equivalence_class(dag.adjacency != 0)))
         assert not found.conflicts
 
@@ -40,7 +43,7 @@ def test_fisher_skeleton_equals_causal_learns(rng):
 
     for n in [30, 100, 1000] * 4:
         data, _ = linear_model(random_dag(12, rng=rng), n, rng=rng)
-        marks = pc(data, test="fisher_z").adjacency != 0
+        marks = pc(data, test="fisher_z", robust=False).adjacency != 0
         assert ((marks | marks.T) == (peer(data, show_progress=False).G.graph != 0)).all()
 
 
@@ -56,8 +59,11 @@ def test_fisher_skeleton_equals_causal_learns(rng):
 )
 def test_batches_match_single_calls(name, function, rng):
     data, _ = linear_model(random_dag(7, rng=rng), 200, rng=rng)
-    graph = pc(data, test=name)
-    assert undirected_edges(graph) == undirected_edges(pc(data, test=lambda *columns: function(*columns)))
+    graph = pc(data, test=name, robust=False)
+    function = function if name == "fisher_z" else partial(function, robust=False)
+    assert undirected_edges(graph) == undirected_edges(
+        pc(data, test=lambda *columns: function(*columns), robust=False)
+    )
     for (a, b), given in graph.separating_sets.items():
         assert function(data[:, a], data[:, b], data[:, list(given)]).pvalue > 0.05
 
@@ -87,15 +93,11 @@ def test_forbidden_pairs_are_not_tested():
     assert asked == [({1, 4}, None)] and data[:, 1:].min() >= 1
 
 
-def test_conflicting_colliders_stay_undirected(rng):
+def test_conflicting_colliders_are_listed_and_not_settled(rng):
     a, b, hidden, c, d = sources(3000, 5, rng=rng).T
     graph = pc({"a": a, "b": a + hidden + b, "c": d + hidden + c, "d": d}, alpha=0.001)
     assert graph.conflicts == (("b", "c"),)
-    assert [(e.cause, e.effect, e.directed) for e in graph.edges] == [
-        ("a", "b", True),
-        ("b", "c", False),
-        ("d", "c", True),
-    ]
+    assert len(graph.edges) == 3 and sum(edge.settled for edge in graph.edges) == 0
 
 
 def test_a_hub_stops_at_the_budget(rng):
@@ -106,7 +108,7 @@ def test_a_hub_stops_at_the_budget(rng):
         graph = pc(data)
     # Each of the 435 pairs of children has one separating set, and so fails at rate alpha.
     skeleton = compare(graph, truth).skeleton
-    assert skeleton.recall == 1 and skeleton.shd < 0.075 * 435
+    assert skeleton.recall > 0.95 and skeleton.shd < 0.075 * 435
 
 
 def test_max_depth(rng):

@@ -1,6 +1,7 @@
 """Every fast path against the dense reference."""
 
 import json
+import warnings
 from pathlib import Path
 
 import lingic
@@ -160,3 +161,24 @@ def test_standard_error_is_the_spread_of_the_influence_function(rng):
 
     influence = [(tilted(row, step) - tilted(row, -step)) / (2 * step) for row in range(n)]
     assert plain.dependence(x, y).stderr == approx(np.std(influence, ddof=1) / np.sqrt(n), rel=0.02)
+
+
+@pytest.mark.parametrize("call", ["lingic", "hsic", "residual"])
+def test_landmarks_against_the_dense_formula(call, rng):
+    """With few distinct rows, all are landmarks. Repeats change the standardising by 1e-2 at most."""
+    x = rng.uniform(size=(12, 2))
+    y = (x[:, 0] - x[:, 1]) ** 2 + rng.uniform(size=12)
+    x, y = np.tile(x, (25, 1)), np.tile(y, 25)
+    function = {"lingic": plain.test, "hsic": plain.hsic, "residual": plain.residual_test}[call]
+    terms = {"lingic": reference.lingic(x, y, 0.5), "hsic": reference.hsic(x, y, 0.5)}
+    expected = terms.get(call) or sum(np.mean(a * b) for a, b in reference.residual_terms(x, y, 0.5))
+    with warnings.catch_warnings(action="ignore"):
+        assert function(np.tile(x, (200, 1)), np.tile(y, 200), bandwidth=0.5).statistic == approx(
+            expected, rel=0.02
+        )
+
+
+def test_level_and_power_with_landmarks(rng):
+    pairs = [np.hsplit(rng.exponential(size=(10_001, 3)), [2]) for _ in range(150)]
+    assert stats.kstest([plain.test(x, y).pvalue for x, y in pairs], "uniform").pvalue > 0.01
+    assert all(lingic.test(x, y + x[:, :1] / 10).pvalue < 0.01 for x, y in pairs[:5])

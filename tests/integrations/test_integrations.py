@@ -139,8 +139,7 @@ class TestCausalLearn:
             causal_learn.from_graph(fci(data, "lingic", 0.01, show_progress=False)[0])
         bidirected = causal_learn.to_graph(CausalGraph.from_edges([("a", "b")]))
         bidirected.graph[0, 1] = 1
-        with pytest.raises(ValueError, match="only directed and undirected"):
-            causal_learn.from_graph(bidirected)
+        assert causal_learn.from_graph(bidirected) == CausalGraph.from_edges([], confounded=[("a", "b")])
         with pytest.raises(ValueError, match="must differ"):
             causal_learn.to_graph(CausalGraph.from_edges([(0, "X1")]))
         for convert in (causal_learn.to_graph, causal_learn.from_graph):
@@ -226,7 +225,7 @@ class TestPgmpy:
 
     def test_bad_tables(self, frame):
         with pytest.raises(TypeError, match="'kind' holds text"):
-            CITest(frame.assign(kind="red"))
+            CITest(frame.assign(kind="1 kg"))
         with pytest.raises(ValueError, match="test must be one of"):
             CITest(frame, test="kci")
 

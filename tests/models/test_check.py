@@ -26,7 +26,7 @@ def test_check_finds_a_reversed_edge_and_a_curve(rng):
     a, b, c = sources(1000, 3, "uniform", rng=rng).T
     check = CausalGraph.from_edges([("b", "a"), ("a", "c")]).check({"a": a, "b": a + b, "c": a**2 + c})
     assert set(check.dependent) == {"a", "c"} and not check.ok
-    assert "depend on their parents" in str(check)
+    assert "depends on its parent" in str(check)
 
 
 def test_check_on_many_rows_ignores_their_order(rng):
@@ -38,8 +38,8 @@ def test_check_on_many_rows_ignores_their_order(rng):
 def test_gaussian_residuals_are_reported(noise, doubtful, rng):
     data, _ = linear_model(CHAIN, 1000, noise, rng=rng)
     graph = lingic.direct_lingam(data)
-    assert ("too close to Gaussian" in str(graph)) == doubtful
-    assert ("too close to Gaussian" in str(graph.check(data))) == doubtful
+    assert ("not settled" in str(graph)) == bool(graph.near_gaussian) == doubtful
+    assert graph.check(data).ok and ("open" in str(graph.check(data))) == doubtful
 
 
 def test_normality_test(rng):
@@ -49,3 +49,39 @@ def test_normality_test(rng):
     )
     pvalues = [normality.gaussian_pvalue(row - row.mean()) for row in rng.normal(size=(3000, 200))]
     assert 0.03 < np.mean(np.array(pvalues) < 0.05) < 0.07
+
+
+@pytest.mark.parametrize(
+    "pair", [lambda u, v: (u, 2 * u + v), lambda u, v: (u + v, u - v), lambda u, v: (u, u**2 + v)]
+)
+def test_an_empty_graph_is_not_approved(pair, rng):
+    check = CausalGraph.from_edges([], "ab").check(
+        dict(zip("ab", pair(*rng.uniform(-1, 1, (2, 1000))), strict=True))
+    )
+    assert not check.ok and set(check.violations[0][:2]) == {"a", "b"}
+
+
+def test_rows_that_are_not_independent(rng):
+    data, truth = linear_model(random_dag(4, rng=rng), 1000, rng=rng)
+    trending = data + np.linspace(0, 20, 1000)[:, None]
+    assert "lags=" in str(lingic.direct_lingam(trending).check(trending))
+    assert truth.check(np.tile(data, (2, 1))).repeated == 0.5
+    assert all(truth.check(data[data[:, column].argsort()]).ok for column in range(4))
+
+
+def test_level_and_power_on_mixed_tables(rng):
+    verdicts = []
+    for _ in range(50):
+        data, truth = lingic.simulate.mixed_model(
+            random_dag(6, 3, rng=rng), 1000, {0: "binary", 1: "rating", 2: "category"}, rng=rng
+        )
+        verdicts.append(
+            [graph.check(data).ok for graph in (truth, CausalGraph.from_edges(truth.edges[1:], truth.nodes))]
+        )
+    kept, missed = np.mean(verdicts, axis=0)
+    assert kept >= 0.88 and missed <= 0.1
+
+
+def test_a_graph_from_pc(rng):
+    data, _ = linear_model(CHAIN, 1000, rng=rng)
+    assert lingic.pc(data).check(data).ok

@@ -255,11 +255,11 @@ def test_another_font_fills_in_missing_characters():
 
 def test_the_notebook_picture_keeps_the_note_and_leaves_no_figure():
     plain = CausalGraph.from_edges([("a", "b", 1.0)])
-    doubtful = replace(plain, near_gaussian=("a", "b"))
+    doubtful = replace(plain, edges=(replace(plain.edges[0], settled=False),))
     pictures = [plt.imread(io.BytesIO(graph._repr_png_()[0])) for graph in (plain, doubtful)]
     assert not plt.get_fignums()
     assert len(pictures[1]) > len(pictures[0]) and pictures[0].std() > 0
-    assert repr(doubtful).splitlines()[-1] in " ".join(texts(doubtful.plot()))
+    assert "direction not settled" in texts(doubtful.plot())
 
 
 def test_notebooks_fall_back_to_text(run_python):

@@ -8,6 +8,7 @@ import numpy as np
 
 from lingic._data.cells import is_large, read_cells
 from lingic._data.labels import Labels, Unreadable
+from lingic._data.options import check_names
 from lingic._data.text import listed
 from lingic._data.typing import Data, Floats, Name
 
@@ -31,6 +32,7 @@ def to_columns(
     raw, names = split(value, argument)
     if only is not None and names is not None:
         position = {name: index for index, name in enumerate(names)}
+        check_names([name for name in names if name in only], f"{argument} has {{}} column names")
         if absent := [name for name in only if name not in position]:
             raise ValueError(f"{argument} has no column {listed(absent)}; it has {listed(names)}")
         raw, names = [raw[position[name]] for name in only], only

@@ -38,7 +38,7 @@ class Progress:
         self._from = time.monotonic() + DELAY if wanted and not quiet.get() else float("inf")
 
     @contextmanager
-    def stage(self, title: str, total: int, unit: str) -> Iterator[Advance]:
+    def stage(self, title: str, total: int | None, unit: str) -> Iterator[Advance]:
         """Yields a function that counts finished work. tqdm is imported only once a bar is due."""
         bar: Any = None
         done = 0

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lingic._data.options import is_missing
+from lingic._data.text import listed
 from lingic._data.typing import Floats, Name
 
 MOST_TEXT_LABELS = 50
@@ -33,6 +34,27 @@ class Labels(NamedTuple):
 def is_category(labels: Labels | None) -> bool:
     """Whether the codes mean nothing as numbers."""
     return labels is not None and not labels.ordered and len(labels.values) > 2
+
+
+def recode(
+    name: Name, codes: Floats, own: Labels | None, known: Labels, may_grow: bool
+) -> tuple[Floats, Labels]:
+    """Gives a column the codes that its labels had in another table."""
+    if own is None:
+        values, which = np.unique(codes, return_inverse=True)
+        codes, own = (
+            np.where(np.isnan(codes), np.nan, which),
+            Labels(tuple(values[~np.isnan(values)].tolist())),
+        )
+    places = {label: float(place) for place, label in enumerate(known.values)}
+    if new := [label for label in own.values if label not in places]:
+        if not may_grow:
+            raise ValueError(
+                f"column {name!r} has the labels {listed(new)}, but the graph knows {listed(known.values)}"
+            )
+        places |= {label: float(place) for place, label in enumerate(new, len(places))}
+    table = np.array([*map(places.__getitem__, own.values), np.nan])
+    return table[np.nan_to_num(codes, nan=-1).astype(np.int64)], Labels(tuple(places), known.ordered)
 
 
 def from_categorical(column: Any) -> tuple[Floats, Labels]:
@@ -75,7 +97,7 @@ def from_text(items: Sequence[Any], any_count: bool) -> tuple[Floats, Labels]:
             'Convert it, as with pandas.to_numeric(column, errors="coerce"), or give it a categorical dtype'
         )
     once = sum(count == 1 for count in counts.values())
-    if 2 * once > counts.total() or (
+    if (2 * once > counts.total() and counts.total() > 50) or (
         not any_count and len(counts) > 2 and (len(counts) > MOST_TEXT_LABELS or 2 * once > len(counts))
     ):
         raise Unreadable(

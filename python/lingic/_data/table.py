@@ -1,7 +1,6 @@
 """A whole table of variables."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lingic import _core
-from lingic._data.arguments import NAN_POLICIES, check_rows, common_length, complete_rows
+from lingic._data.arguments import MIN_ROWS, NAN_POLICIES, check_rows, common_length, complete_rows
 from lingic._data.convert import Columns, to_columns
 from lingic._data.labels import Labels, is_category
 from lingic._data.options import check_choice, check_names
@@ -24,12 +23,10 @@ class Table:
     #: By place, for the columns that hold codes.
     labels: Mapping[int, Labels] = field(default_factory=dict)
     has_gaps: bool = False
-    #: Memory to hold the standardised values.
-    room: Floats | None = None
 
     @property
     def rows(self) -> int:
-        return len(self.columns[0]) if self.room is None else self.room.shape[1]
+        return len(self.columns[0]) if self.columns else 0
 
     @cached_property
     def core(self) -> _core.Table:
@@ -48,9 +45,7 @@ class Table:
 
     @cached_property
     def _standard(self) -> tuple[Floats, Floats, Floats]:
-        values = (
-            np.empty((len(self.columns), self.rows)) if self.room is None else self.room[: len(self.columns)]
-        )
+        values = np.empty((len(self.columns), self.rows))
         return values, *_core.standardize(self.columns, values)
 
     @property
@@ -69,7 +64,7 @@ class Table:
 
     @cached_property
     def correlations(self) -> Floats:
-        return self.standardized @ self.standardized.T / (self.rows - 1)
+        return _core.correlations(self.standardized)
 
     @cached_property
     def precision(self) -> Floats:
@@ -79,30 +74,33 @@ class Table:
         """The correlations, and the conditioning sets' ranks. They take no pass over the rows."""
         return _core.partial_correlations(self.correlations, self.roundings, np.asarray(queries, np.int64))
 
-    def select(self, indices: Indices, *, in_place: bool = False) -> "Table":
-        """`in_place` saves a copy of the values, and leaves this table unusable."""
-        room = self.standardized if in_place else np.empty((len(indices), self.rows))
-        labels = {place: self.labels[i] for place, i in enumerate(indices.tolist()) if i in self.labels}
+    def select(self, places: Sequence[int]) -> "Table":
+        labels = {new: self.labels[old] for new, old in enumerate(places) if old in self.labels}
         return Table(
-            tuple(self.names[i] for i in indices),
-            [self.columns[i] for i in indices],
-            labels,
-            self.has_gaps,
-            room,
+            tuple(self.names[i] for i in places), [self.columns[i] for i in places], labels, self.has_gaps
         )
 
-    @contextmanager
-    def scratch(self) -> Iterator[Floats]:
-        """Lends the standardised values to be overwritten, and restores them afterwards."""
-        yield self.standardized
-        _core.standardize(self.columns, self.standardized)
+    def take(self, rows: Indices) -> "Table":
+        columns = [column[rows] for column in self.columns]
+        return Table(self.names, columns, self.labels, self.has_gaps and not _core.is_finite(columns))
+
+    def whole_rows(self, first: int = 0) -> Indices:
+        """Those with no missing cell in the columns from `first` on."""
+        keep = np.ones(self.rows, np.bool_)
+        for column in self.columns[first:]:
+            keep &= ~np.isnan(column)
+        return np.flatnonzero(keep)
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in ("names", "columns", "labels", "has_gaps")}
 
 
 def read_columns(
-    data: Data, nan_policy: str, only: Sequence[Name] | None = None, groups: Container[Name] = ()
+    data: Data,
+    nan_policy: str,
+    only: Sequence[Name] | None = None,
+    groups: Container[Name] = (),
+    fewest: int = MIN_ROWS,
 ) -> Columns:
     """Named columns of one length, which may still hold NaN or infinity."""
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
@@ -114,7 +112,8 @@ def read_columns(
     if not columns.names:
         raise ValueError("data must be a table with one column per variable: a 2-D array or a data frame")
     check_names(columns.names, "data has {} column names")
-    check_rows(common_length({"data": columns}))
+    if (rows := common_length({"data": columns})) < fewest:
+        check_rows(rows)
     return columns
 
 

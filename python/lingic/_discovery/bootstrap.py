@@ -2,23 +2,29 @@
 
 import dataclasses
 from collections.abc import Callable
+from contextvars import copy_context
 from functools import partial
+from itertools import count as count_from
 from typing import Any, Literal
 
 import numpy as np
 
-from lingic._data.arguments import MIN_ROWS, check_rows, complete_rows
-from lingic._data.convert import Columns, to_columns
+from lingic._data.arguments import MIN_ROWS
+from lingic._data.convert import to_columns
 from lingic._data.feedback import Progress, quiet, warn
 from lingic._data.options import check_choice, resampling
-from lingic._data.table import read_columns
+from lingic._data.reading import Reading, Resampling, resampled
+from lingic._data.rows import take_rows
+from lingic._data.table import read_table
 from lingic._data.typing import Data, Floats, Indices, NanPolicy, Seed
 from lingic._discovery.bootstrap_result import BootstrapResult
+from lingic._discovery.gin.method import gin
 from lingic._discovery.lingam.method import direct_lingam
+from lingic._discovery.pc.method import pc
 from lingic._discovery.problem import Degenerate
 from lingic._graphs.graph import CausalGraph
 
-Method = Callable[[Any], CausalGraph]
+Method = Callable[..., CausalGraph]
 MOST_ATTEMPTS = 100
 
 
@@ -32,6 +38,7 @@ def bootstrap(
     n_jobs: int | None = None,
     nan_policy: NanPolicy = "raise",
     progress: bool | None = None,
+    **options: Any,
 ) -> BootstrapResult:
     """Rerun a discovery method on resampled rows, to see how stable its graph is.
 
@@ -42,17 +49,19 @@ def bootstrap(
     data : array-like
         A 2-D array, or a pandas, polars or Arrow table.
     method : callable
-        Takes the resampled table and returns a `CausalGraph`. Set its options with `functools.partial`.
+        Takes the resampled table and returns a `CausalGraph`.
     resample : {"auto", "bootstrap", "half"}
         "bootstrap" draws n rows with replacement, and "half" draws n / 2 without. Repeated rows
         inflate every independence test, so "auto" is "half" for any method but `direct_lingam` or a
-        `functools.partial` of it. It cannot see inside a function of your own.
+        `functools.partial` of it, and with ``hidden=True``. It cannot see inside a function of your own.
     rng : int, numpy.random.Generator or None
         Seeds the resamples. The result does not depend on where they run.
     n_jobs : int, optional
         joblib's workers. By default, what `joblib.parallel_config` sets, or else every core.
     nan_policy, progress
-        As for `direct_lingam`.
+        As for `direct_lingam`. A function of your own gets the whole rows only.
+    **options
+        They go to the method. With `lags`, each row is drawn together with its past.
 
     Examples
     --------
@@ -69,65 +78,46 @@ def bootstrap(
     if not callable(method):
         raise TypeError(f"method must be a function such as lingic.pc; got {method!r}")
     (count, seed), bars = resampling(n_resamples, rng), Progress(progress)
-    replace = resample == "bootstrap" or (resample == "auto" and _unwrapped(method) is direct_lingam)
-    if nan_policy == "raise":
-        nan_policy = getattr(method, "keywords", {}).get("nan_policy", nan_policy)
-    data, rows = _complete(data, nan_policy)
-    if not replace and rows // 2 < MIN_ROWS:
-        raise ValueError(f"half-samples need at least {2 * MIN_ROWS} rows; got {rows}")
+    method = partial(method, **options)
+    if nan_policy != "raise" and method.func in (direct_lingam, pc, gin):
+        method = partial(method, nan_policy=nan_policy)
+    elif nan_policy != "raise":
+        data = take_rows(data, read_table(data, nan_policy, keep_gaps=True).whole_rows())
+    replace = resample == "bootstrap" or (
+        resample == "auto" and method.func is direct_lingam and not method.keywords.get("hidden")
+    )
     # The run on all the rows raises any error or warning once, and in the caller's process.
     whole = _graph(method, data)
-
-    varying = (column for column in to_columns(data, "data").values if np.ptp(column) > 0)
+    columns = to_columns(data, "data", groups=[*whole._conditions, *whole.labels]).values
+    if not replace and (rows := whole.n or len(columns[0])) // 2 < MIN_ROWS:
+        raise ValueError(f"half-samples need at least {2 * MIN_ROWS} rows; got {rows}")
     # A resample misses 40 given rows less than once in 1e12 times.
-    rare = [column for column in varying if np.count_nonzero(column != np.median(column)) < 40]
+    rare = [
+        column for column in columns if 0 < np.count_nonzero(np.abs(column - np.nanmedian(column)) > 0) < 40
+    ]
+    job = _Job(
+        method, data, len(columns[0]), replace, [] if whole.lags else rare, Reading(**whole._reading())
+    )
 
     backend, configured_jobs = joblib.parallel.get_active_backend()
     parallel = joblib.Parallel(
         n_jobs=(configured_jobs or -1) if n_jobs is None else n_jobs,
         return_as="generator" if backend.supports_return_generator else "list",
     )
-    graphs, redrawn = [], 0
+    runs = []
     with bars.stage("Bootstrap", count, "resample") as advance:
-        for graph, attempt in parallel(
-            joblib.delayed(_run)(method, data, rows, replace, rare, [seed, i]) for i in range(count)
-        ):
-            graphs.append(graph)
-            redrawn += attempt > 0
+        for run in parallel(joblib.delayed(job.run)([seed, i]) for i in range(count)):
+            runs.append(run)
             advance(1)
-    if redrawn:
+    graphs, unpruned, attempts = zip(*runs, strict=True)
+    if redrawn := np.count_nonzero(attempts):
         warn(f"{redrawn} of {count} resamples had collinear or constant columns, and were drawn again")
-    return BootstrapResult(whole, tuple(graphs), "bootstrap" if replace else "half")
-
-
-def _unwrapped(method: Method) -> Method:
-    return _unwrapped(method.func) if isinstance(method, partial) else method
-
-
-def _complete(data: Data, nan_policy: str) -> tuple[Data, int]:
-    """The complete rows, as the user's kind of frame, or else as an array or a dict."""
-    import narwhals
-
-    columns, names, _ = read_columns(data, nan_policy)
-    keep = complete_rows({"data": Columns(columns, names)}, nan_policy)
-    check_rows(int(keep.sum()), " without missing values")
-    columns = [column[keep] for column in columns]
-    if narwhals.dependencies.is_into_dataframe(data):
-        return _take(data, np.flatnonzero(keep)), len(columns[0])
-    is_array = names == range(len(columns))
-    return np.column_stack(columns) if is_array else dict(zip(names or (), columns, strict=True)), len(
-        columns[0]
+    is_refitted = all(
+        own is not None and graph.nodes == whole.nodes for graph, own in zip(graphs, unpruned, strict=True)
     )
-
-
-def _take(data: Data, rows: Indices) -> Data:
-    if isinstance(data, np.ndarray):
-        return data[rows]
-    if isinstance(data, dict):
-        return {name: column[rows] for name, column in data.items()}
-    import narwhals
-
-    return narwhals.maybe_reset_index(narwhals.from_native(data, eager_only=True)[rows]).to_native()
+    return BootstrapResult(
+        whole, graphs, "bootstrap" if replace else "half", np.array(unpruned) if is_refitted else None
+    )
 
 
 def _graph(method: Method, data: Data) -> CausalGraph:
@@ -137,26 +127,44 @@ def _graph(method: Method, data: Data) -> CausalGraph:
     return graph
 
 
-def _run(
-    method: Method, data: Data, rows: int, replace: bool, rare: list[Floats], seed: list[int]
-) -> tuple[CausalGraph, int]:
-    """One resample's graph, and how many degenerate draws came before it."""
-    generator, attempt, token = np.random.default_rng(seed), 0, quiet.set(True)
-    try:
-        while True:
-            chosen = generator.choice(rows, rows if replace else rows // 2, replace=replace)
+@dataclasses.dataclass
+class _Job:
+    method: Method
+    data: Data
+    rows: int
+    replace: bool
+    rare: list[Floats]
+    reading: Reading
+
+    def run(self, seed: list[int]) -> tuple[CausalGraph, Floats | None, int]:
+        """One resample's graph, its effects with no edge left out, and how many degenerate draws came before
+        it.
+        """
+        return copy_context().run(self._run, np.random.default_rng(seed), seed[1])
+
+    def _run(self, generator: np.random.Generator, number: int) -> tuple[CausalGraph, Floats | None, int]:
+        def choose(rows: int) -> Indices:
+            return generator.choice(rows, rows if self.replace else rows // 2, replace=self.replace)
+
+        quiet.set(True)
+        resampled.set(Resampling(self.reading, choose))
+        for attempt in count_from():
             try:
-                if any(np.ptp(column[chosen]) == 0 for column in rare):
-                    raise Degenerate("a column with rare values is constant")
-                # Separating sets are quadratic in the columns, and the summary does not use them.
-                return dataclasses.replace(_graph(method, _take(data, chosen)), separating_sets={}), attempt
+                # With lags the method gets all the rows, and draws once each has its past beside it.
+                graph = _graph(self.method, self.data if self.reading.lags else self._take(choose(self.rows)))
+                break
             except ValueError as error:
-                attempt += 1
                 if not isinstance(error, Degenerate) or attempt == MOST_ATTEMPTS:
                     error.add_note(
-                        f"This was in resample {seed[1]}, which has {len(np.unique(chosen))} of the "
-                        f"{rows} rows. The method works on all of them, so they may be too few to resample."
+                        f"This was in resample {number}. The method works on all {self.rows} rows, so they "
+                        f"may be too few to resample."
                     )
                     raise
-    finally:
-        quiet.reset(token)
+        unpruned = graph._moments and graph._moments.unpruned(graph, generator)
+        # Separating sets are quadratic in the columns, and the summary does not use them.
+        return dataclasses.replace(graph, separating_sets={}, _moments=None), unpruned, attempt
+
+    def _take(self, rows: Indices) -> Data:
+        if any(len(np.unique(own[~np.isnan(own)])) < 2 for own in (column[rows] for column in self.rare)):
+            raise Degenerate("a column with rare values is constant")
+        return take_rows(self.data, rows)

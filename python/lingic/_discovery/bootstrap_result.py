@@ -1,9 +1,10 @@
 """Summaries of the graphs from many resamples."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from lingic._graphs.algorithms import arrows_of, descendants, drop_cycles
 from lingic._graphs.graph import CausalGraph, Edge, latent_names
 from lingic._graphs.text import MOST_EDGES_SHOWN
 from lingic._independence.results import Interval
+
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,6 +29,8 @@ class BootstrapResult:
     graph: CausalGraph
     graphs: tuple[CausalGraph, ...]
     resample: Literal["bootstrap", "half"] = "bootstrap"
+    #: Per resample, its direct and its total effects with no edge left out.
+    _unpruned: Floats | None = field(default=None, compare=False)
 
     @cached_property
     def nodes(self) -> tuple[Name, ...]:
@@ -52,27 +58,78 @@ class BootstrapResult:
             counts[np.ix_(members, members)] += 1
         return counts / len(self.graphs)
 
+    @cached_property
+    def confounded_probability(self) -> Floats:
+        """With ``hidden=True``, how often two nodes share a hidden cause."""
+        return np.asarray(
+            self._stack(lambda graph: graph._pair_marks(graph.confounded), np.bool_).mean(axis=0)
+        )
+
     def weight_interval(self, confidence_level: float = 0.95) -> Interval[Floats]:
-        """Percentile intervals for the direct effects. A missing edge counts as 0."""
-        return self._interval(lambda graph: graph.adjacency, confidence_level)
+        """Percentile intervals for the direct effects.
+
+        For `direct_lingam`, each resample regresses a node on all that may come before it, so an interval
+        does not hang on whether a weak edge was kept. It is NaN where there is no single weight.
+        """
+        return self._interval(0, CausalGraph._weights, confidence_level)
 
     def effect_interval(self, confidence_level: float = 0.95) -> Interval[Floats]:
-        """Percentile intervals for the total effects."""
-        return self._interval(CausalGraph.total_effects, confidence_level)
+        """Percentile intervals for the total effects, from the same regressions."""
+        return self._interval(1, CausalGraph.total_effects, confidence_level)
+
+    def to_pandas(self, confidence_level: float = 0.95) -> "pandas.DataFrame":
+        """The edges from all the rows, each with its weight's interval, its probability and the share
+        reversed.
+        """
+        frame, place = self.graph.to_pandas(), {name: index for index, name in enumerate(self.nodes)}
+        pairs = zip(frame.cause, frame.effect, strict=True)
+        causes, effects = (
+            np.reshape([(place.get(a, -1), place.get(b, -1)) for a, b in pairs], (-1, 2)).astype(np.int64).T
+        )
+        low, high = (
+            self.weight_interval(confidence_level)
+            if self._has_weights
+            else np.full((2, len(place), len(place)), np.nan)
+        )
+        matrices = {
+            "low": low,
+            "high": high,
+            "probability": self.edge_probability,
+            "reversed": self._arrow_probability.T,
+        }
+        is_pair = np.arange(len(frame)) >= len(self.graph.edges)
+        for key, matrix in matrices.items():
+            of_pairs = self.confounded_probability[causes, effects] if key == "probability" else np.nan
+            frame[key] = np.where(
+                (causes < 0) | (effects < 0), np.nan, np.where(is_pair, of_pairs, matrix[causes, effects])
+            )
+        return frame.drop(columns=["pvalue", "standardized_weight"])
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the result as JSON, for `lingic.load`. A failed write leaves the old file whole."""
+        from lingic._storage.files import save
+
+        save(self, path)
 
     def consensus(self, threshold: float = 0.5) -> CausalGraph:
         """The graph of the pairs that are joined, either way, in at least this share of the resamples.
 
         An edge is directed only if that many resamples direct it, and a cycle loses its least probable
-        edge. A weight is the median over the resamples that have the edge. For GIN, columns that share a
-        cluster this often get one latent parent, and the latents are not ordered.
+        edge. It is settled if it is so in the graph from all the rows. A weight is the median over the
+        resamples that have the edge. For GIN, columns that share a cluster this often get one latent parent,
+        and the latents are not ordered.
         """
         threshold = check_number("threshold", threshold, 0, 1, closed=True)
         nodes, probability = self.nodes, self.edge_probability
         linked_share = self._stack(lambda graph: graph._marks | graph._marks.T, np.bool_).mean(axis=0)
-        passes, directed, together = (
+        passes, directed, together, confounded = (
             (shares >= threshold) & (shares > 0)
-            for shares in (linked_share, self._arrow_probability, self.cluster_probability)
+            for shares in (
+                linked_share,
+                self._arrow_probability,
+                self.cluster_probability,
+                self.confounded_probability,
+            )
         )
         directed &= ~directed.T
         arrows = drop_cycles(sorted(arrows_of(directed), key=lambda arrow: -probability[arrow]))
@@ -81,8 +138,14 @@ class BootstrapResult:
             if edge.weight is not None:
                 weights.setdefault((edge.cause, edge.effect), []).append(edge.weight)
         pairs = [(nodes[a], nodes[b]) for a, b in arrows]
+        settled = {(edge.cause, edge.effect) for edge in self.graph.edges if edge.settled}
         edges = [
-            Edge(*pair, weight=float(np.median(weights[pair])) if pair in weights else None) for pair in pairs
+            Edge(
+                *pair,
+                weight=float(np.median(weights[pair])) if pair in weights else None,
+                settled=pair in settled,
+            )
+            for pair in pairs
         ]
         edges += [
             Edge(nodes[a], nodes[b], directed=False) for a, b in arrows_of(passes & ~directed & ~directed.T)
@@ -104,7 +167,11 @@ class BootstrapResult:
             else ()
         )
         return replace(
-            CausalGraph.from_edges(edges, nodes + latents),
+            CausalGraph.from_edges(
+                edges, nodes + latents, confounded=[(nodes[a], nodes[b]) for a, b in arrows_of(confounded)]
+            ),
+            knowledge=self.graph.knowledge,
+            **self.graph._reading(),
             latents=latents,
             clusters=clusters,
             unclustered=left,
@@ -124,13 +191,28 @@ class BootstrapResult:
             layer[np.ix_(places, places)] = matrix_of(graph)[np.ix_(own, own)]
         return stack
 
+    @property
+    def _has_weights(self) -> bool:
+        return (
+            all(graph.weighted or graph.order is not None for graph in self.graphs) and not self._has_clusters
+        )
+
     def _interval(
-        self, matrix_of: Callable[[CausalGraph], Floats], confidence_level: float
+        self, kind: int, matrix_of: Callable[[CausalGraph], Floats], confidence_level: float
     ) -> Interval[Floats]:
         level = check_number("confidence_level", confidence_level, 0, 1)
-        if not all(graph.weighted for graph in self.graphs):
+        if not self._has_weights:
             raise ValueError("intervals need a method that gives weights, such as direct_lingam")
-        return Interval(*np.quantile(self._stack(matrix_of), [(1 - level) / 2, (1 + level) / 2], axis=0))
+        stack = self._stack(matrix_of) if self._unpruned is None else self._unpruned[:, kind]
+        if not any(graph.confounded for graph in self.graphs):
+            return Interval(*np.quantile(stack, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull"))
+        # What hidden causes leave open in a resample could be anything.
+        ends = (
+            np.sort(np.nan_to_num(sign * stack, nan=-np.inf), axis=0)[int((1 - level) / 2 * len(stack))]
+            * sign
+            for sign in (1, -1)
+        )
+        return Interval(*ends)
 
     def __repr__(self) -> str:
         undirected = np.triu(self.edge_probability - self._arrow_probability)
@@ -138,6 +220,7 @@ class BootstrapResult:
             "with": np.triu(self.cluster_probability, 1),
             "->": self._arrow_probability,
             "--": undirected,
+            "<->": np.triu(self.confounded_probability),
         }
         frequent = [
             (shares[a, b], a, link, b) for link, shares in links.items() for a, b in arrows_of(shares >= 0.2)

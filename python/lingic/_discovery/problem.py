@@ -2,19 +2,25 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from lingic._data.feedback import warn
-from lingic._data.regression import negligible
-from lingic._data.table import Table, read_table
+from lingic import _core
+from lingic._data import doubts
+from lingic._data.feedback import quiet, warn
+from lingic._data.lags import Lag, column_of
+from lingic._data.options import check_count
+from lingic._data.reading import Reading, Sample, names_of, read_sample, resampled
+from lingic._data.regression import invert, negligible
 from lingic._data.text import listed
-from lingic._data.typing import Data, Indices, Name
+from lingic._data.typing import Data, Floats, Name
 from lingic._graphs.graph import CausalGraph, Edge
 from lingic._graphs.knowledge import Constraints, Knowledge
 
-NO_KNOWLEDGE = Knowledge()
+Lags: TypeAlias = int | Literal["auto"]
+MOST_AUTO_LAGS = 8
+MOST_LABELS = 200
 
 
 class Degenerate(ValueError):
@@ -23,70 +29,193 @@ class Degenerate(ValueError):
 
 @dataclass(frozen=True)
 class Problem:
-    #: All the columns, in the user's order.
+    #: All the nodes, in the user's order.
     nodes: tuple[Name, ...]
     constants: tuple[Name, ...]
-    #: The columns that vary, in an order that their values decide. Every tie is broken by it, so the
+    #: The nodes that vary, in an order that their values decide. Every tie is broken by it, so the
     #: user's order of columns cannot change a result.
-    table: Table
+    sample: Sample
+    knowledge: Knowledge | None
     constraints: Constraints
+    #: The columns of `sample.linear`, each as near to those before it as can be.
+    chain: list[int]
 
     def named(self, indices: Iterable[int]) -> tuple[Name, ...]:
-        """The names of some of `table`'s columns, in the user's order."""
-        return tuple(sorted((self.table.names[index] for index in indices), key=self.nodes.index))
+        """The names of some of `sample`'s nodes, in the user's order."""
+        names = {self.sample.names[index] for index in indices}
+        return tuple(name for name in self.nodes if name in names)
+
+    def pairs(self, pairs: Iterable[tuple[int, int]]) -> tuple[tuple[Name, ...], ...]:
+        return tuple(
+            sorted({self.named(pair) for pair in pairs}, key=lambda pair: list(map(self.nodes.index, pair)))
+        )
 
     def graph(self, edges: Iterable[Edge], **details: Any) -> CausalGraph:
-        return replace(CausalGraph.from_edges(edges, self.nodes + details.get("latents", ())), **details)
+        found = CausalGraph.from_edges(edges, self.nodes + details.get("latents", ()))
+        return replace(found, knowledge=self.knowledge, **self.sample.reading._reading(), **details)
 
 
 def prepare(
-    data: Data, nan_policy: str, knowledge: Knowledge | None = None, *, wide: bool = False
+    data: Data,
+    nan_policy: str,
+    robust: bool,
+    given: Any,
+    knowledge: Knowledge | None = None,
+    lags: Lags = 0,
+    unit: Name | None = None,
+    *,
+    whole_rows: bool = False,
 ) -> Problem:
-    """`wide` allows no more rows than columns."""
     if knowledge is not None and not isinstance(knowledge, Knowledge):
         raise TypeError(f"knowledge must be a lingic.Knowledge; got a {type(knowledge).__name__}")
-    knowledge, whole = knowledge or NO_KNOWLEDGE, read_table(data, nan_policy)
-    if unknown := [name for name in knowledge._names if name not in whole.names]:
-        raise ValueError(f"knowledge names {listed(unknown)}, but the columns are {listed(whole.names, 50)}")
-    constants = tuple(name for name, spread in zip(whole.names, whole.spreads, strict=True) if spread == 0)
-    if stranded := [edge for edge in knowledge.required if set(edge) & set(constants)]:
-        raise Degenerate(f"a constant column cannot have the required edges {listed(stranded)}")
-    varying = len(whole.names) - len(constants)
-    if whole.rows <= varying and not wide:
+    if unit is not None and names_of("unit", [unit]) != (unit,):
+        raise TypeError("unit must name one column of data")
+    reading = Reading(given=names_of("given", given), unit=unit, robust=robust, nan_policy=nan_policy)
+    if isinstance(lags, str) and lags == "auto":
+        lags = fixed.reading.lags if (fixed := resampled.get()) else _choose_lags(data, reading)
+    whole = read_sample(data, replace(reading, lags=check_count('lags, unless it is "auto",', lags, 0, 1000)))
+    if whole_rows and (kept := whole.complete()) is not whole:
+        if kept.table.rows < 0.8 * whole.series.rows:
+            warn(f"only whole rows are used, which are {kept.table.rows:,} of {whole.series.rows:,}")
+        whole = kept
+    known = knowledge or Knowledge()
+    if unknown := [name for name in known._names if name not in whole.names]:
+        raise ValueError(f"knowledge names {listed(unknown)}, but the nodes are {listed(whole.names, 50)}")
+    if large := [
+        whole.names[place]
+        for place, own in whole.table.labels.items()
+        if place < whole.size and not own.ordered and len(own.values) > MOST_LABELS
+    ]:
         raise ValueError(
-            f"more rows than columns are needed, with one row per observation; got {whole.rows} rows and "
-            f"{varying} columns"
+            f"a node may have up to {MOST_LABELS} labels, unlike {listed(large)}. Pass it in given="
         )
-    table = whole.select(_intrinsic_order(whole), in_place=True)
-    if collinear := _collinear(table):
-        raise Degenerate(
-            f"the columns {listed(name for name in whole.names if name in collinear)} are collinear: one is "
-            "a linear function of the others, to about six digits. Drop one of each such group"
-        )
+    sample = _varying(whole)
+    constants = (
+        tuple(name for name in whole.names if name not in sample.names) if sample.size < whole.size else ()
+    )
+    if stranded := [edge for edge in known.required if set(edge) & set(constants)]:
+        raise Degenerate(f"a constant column cannot have the required edges {listed(stranded)}")
+    chain = _chain(sample, whole.names)
     if constants:
-        warn(f"these columns are constant, and stay isolated: {listed(constants)}")
-    return Problem(whole.names, constants, table, knowledge._constraints(table.names))
+        how = "constant" + " once given and unit are allowed for" * bool(reading._conditions)
+        warn(f"these columns are {how}, and stay isolated: {listed(constants)}")
+    if not quiet.get():
+        _warn_of_doubts(sample)
+    return Problem(whole.names, constants, sample, knowledge, known._constraints(sample.names), chain)
 
 
-def _intrinsic_order(table: Table) -> Indices:
-    varying = np.flatnonzero(table.spreads)
-    # The correlations tell apart columns with the same values, such as ranks.
-    keys = np.array([np.abs(row).sum() for row in table.standardized]) / table.rows
-    keys += (table.correlations**2).sum(axis=1)
+def _varying(whole: Sample) -> Sample:
+    """The nodes that vary, in their intrinsic order."""
+    keys = np.array([own.shape for own in whole.profiles])
+    keys[whole.table.categories[: whole.size]] = 2
+    keys += [3 * name.steps if isinstance(name, Lag) else 0 for name in whole.names]
+    varying = np.flatnonzero([own.spread > 0 for own in whole.profiles])
+    if (np.diff(np.sort(keys[varying])) < 1e-9).any():
+        # The correlations tell apart columns with the same values, such as ranks.
+        plain = ~whole.table.categories[: whole.size]
+        keys += plain * (whole.linear.correlations[: whole.size, : whole.size][:, plain] ** 2).sum(axis=1)
     rising = varying[np.argsort(keys[varying])]
     # Keys that differ by rounding alone mean that the values cannot tell the columns apart. The names do.
-    runs = (np.diff(keys[rising], prepend=0) > 1e-9).cumsum()
-    return rising[np.lexsort(([str(table.names[index]) for index in rising], runs))]
+    runs = (np.diff(keys[rising], prepend=-1) > 1e-9).cumsum()
+    sample = whole.select(
+        rising[np.lexsort((np.array([str(whole.names[index]) for index in rising]), runs))].tolist()
+    )
+    left = [node for node, own in enumerate(sample.linear.columns) if sample.linear.spreads[own].any()]
+    return sample if len(left) == sample.size else sample.select(left)
 
 
-def _collinear(table: Table) -> set[Name]:
-    size = len(table.names)
-    tolerance = negligible(size, table.roundings.max(initial=0))
-    if table.rows <= size:
-        involved = (1 - np.abs(table.correlations) < tolerance).sum(axis=1) > 1
-    elif size > 0 and np.linalg.eigvalsh(table.correlations)[0] < tolerance:
-        values, vectors = np.linalg.eigh(table.correlations)
-        involved = np.linalg.norm(vectors[:, values < 2 * tolerance], axis=1) > 10 * tolerance**0.5
-    else:
-        return set()
-    return {table.names[index] for index in np.flatnonzero(involved)}
+def _chain(sample: Sample, users_order: tuple[Name, ...]) -> list[int]:
+    """Refuses collinear columns on the way."""
+    linear, size = sample.linear, len(sample.linear.correlations)
+    if size == 0:
+        return []
+    strengths, degrees = np.abs(linear.correlations), sample.table.rows - linear.rank
+    np.fill_diagonal(strengths, 0)
+    tolerance = negligible(size, linear.roundings.max())
+    most = size if degrees > size else degrees // 2
+    # Of the closest pair, the earlier one: rounding must not decide.
+    first = int(np.argmax(strengths.max(axis=1) > strengths.max() - 1e-9))
+    chain, left = zip(*_core.least_variance_order(linear.correlations, first, most), strict=True)
+    # With no more rows than columns, all are collinear. Only copies are refused then.
+    if (degrees > size and min(left) < 2 * tolerance) or strengths.max() > 1 - tolerance:
+        _refuse_collinear(sample, users_order, 2 * tolerance, degrees > size)
+    return list(chain)
+
+
+def _refuse_collinear(sample: Sample, users_order: tuple[Name, ...], tolerance: float, is_tall: bool) -> None:
+    linear = sample.linear
+    columns = [
+        (name, column)
+        for name in users_order
+        if name in sample.names
+        for column in linear.columns[sample.names.index(name)]
+    ]
+    owners, kept, groups = {column: name for name, column in columns}, list[int](), dict[Name, list[Name]]()
+    inverse = np.zeros((0, 0))
+    for name, column in columns:
+        shared = linear.correlations[kept, column]
+        slopes = inverse @ shared if is_tall else shared * (np.abs(shared) > 1 - tolerance)
+        if (left := linear.correlations[column, column] - slopes @ shared) > tolerance:
+            kept.append(column)
+            inverse = np.pad(inverse, (0, 1)) + np.outer(row := np.append(slopes, -1), row) / left
+        elif partners := [
+            owners[kept[place]]
+            for place in np.flatnonzero(np.abs(slopes) > 10 * tolerance**0.5)
+            if owners[kept[place]] != name
+        ]:
+            groups[name] = partners
+    if groups:
+        first, partners = next(iter(groups.items()))
+        raise Degenerate(
+            f"the columns {listed(dict.fromkeys([*partners, first]))} are collinear: one is a linear "
+            f"function of the others, to about "
+            f"six digits. Drop {listed(dict.fromkeys(map(column_of, groups)), 200)}, which the columns "
+            f"before them determine"
+        )
+
+
+def _warn_of_doubts(sample: Sample) -> None:
+    for name, profile in zip(sample.names, sample.profiles, strict=True):
+        if profile.code is not None and sample.reading.robust and not isinstance(name, Lag):
+            doubts.warn_code(f"column {name!r}", profile.code)
+    if doubts.repeated_share(sample.table.columns):
+        doubts.warn_repeated()
+    suspects = [node for node, own in enumerate(sample.profiles) if abs(own.serial) > doubts.LEAST_SERIAL]
+    if len(suspects) > 1 and not sample.reading.lags:
+        found = doubts.serial_columns([sample.linear.values[node] for node in suspects], sample.table.columns)
+        if len(found) > 1:
+            doubts.warn_serial(
+                f"the columns {listed((sample.names[suspects[place]] for place in found), 4)} are",
+                doubts.SERIAL_REMEDY,
+            )
+
+
+def _choose_lags(data: Data, reading: Reading) -> int:
+    """The longest lag at which the past adds something, by its strongest slope or by all together."""
+    first = read_sample(data, replace(reading, lags=1))
+    width = len(first.linear.correlations) // 2
+    length = (
+        first.table.rows // len(first.reading.labels[reading.unit].values)
+        if reading.unit is not None
+        else first.table.rows
+    )
+    most = int(np.clip(min(first.linear.rows / (5 * width), length / 3), 1, MOST_AUTO_LAGS))
+    sample = read_sample(data, replace(reading, lags=most))
+    linear, size = sample.linear, sample.size // (most + 1)
+    columns = [linear.expand(list(range(step * size, (step + 1) * size))) for step in range(most + 1)]
+    for lags in range(most, 1, -1):
+        # The present and the lag in question, given the lags between.
+        members = [column for own in (columns[0], columns[lags], *columns[1:lags]) for column in own]
+        ends: Floats = invert(invert(linear.correlations[np.ix_(members, members)])[: 2 * width, : 2 * width])
+        now, cross, then = ends[:width, :width], ends[width:, :width], invert(ends[width:, width:])
+        slopes, degrees = then @ cross, linear.rows - len(members)
+        noise = invert(now - cross.T @ slopes)
+        # In each series' own shock, a direct effect is one slope and not a chain of them.
+        scores = [
+            slopes**2 / np.outer(then.diagonal(), (now - cross.T @ slopes).diagonal()).clip(1e-300),
+            (slopes @ noise) ** 2 / np.outer(then.diagonal(), noise.diagonal()).clip(1e-300),
+        ]
+        together = (degrees * np.trace(noise @ cross.T @ slopes) - width**2) / (2**0.5 * width)
+        if degrees * np.max(scores) > 2 * np.log(200 * most * width**2) or together > 4 + 8 / width:
+            return lags
+    return 1

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from lingic._data.typing import Mask
+from lingic._data.typing import Floats, Mask
 
 Arrow = tuple[int, int]
 
@@ -35,6 +35,30 @@ def topological_order(directed: Mask) -> list[int]:
     if find_cycle(arrows_of(directed)):
         raise ValueError("the graph has a directed cycle")
     return list(_sorter(arrows_of(directed), len(directed)).static_order())
+
+
+def path_sums(weights: Floats) -> Floats:
+    """(I - B)^-1 - I by substitution, which keeps exact zeros, is safe in any units, and spreads NaN only
+    along paths.
+    """
+    marks, effects = weights != 0, weights.copy()
+    for node in reversed(topological_order(marks)):
+        children = marks[node].nonzero()[0]
+        onward = effects[children]
+        effects[node] += np.where(onward != 0, weights[node, children, None] * onward, 0).sum(axis=0)
+    return effects
+
+
+def respecting(order: list[int], precedes: Mask) -> list[int]:
+    """`order`, with each node held back until those that precede it have come."""
+    if not precedes.any():
+        return order
+    waiting, found, rank = precedes.sum(axis=0), [], np.argsort(order)
+    for _ in order:
+        found.append(node := int(np.argmin(np.where(waiting == 0, rank, len(order)))))
+        waiting -= precedes[node]
+        waiting[node] = -1
+    return found
 
 
 def descendants(directed: Mask) -> Mask:

@@ -26,12 +26,18 @@ class Scores:
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Scores):
-    """Scores in which an edge must have the right direction, and those of the `skeleton` alone."""
+    """Scores in which an edge must have the right direction, and those of the `skeleton` alone.
+
+    `confounded` scores the pairs that share a hidden cause, if either graph has any.
+    """
 
     skeleton: Scores
+    confounded: Scores | None = None
 
     def __repr__(self) -> str:
-        return f"Edges:    {Scores.__repr__(self)}\nSkeleton: {self.skeleton}"
+        return f"Edges:    {Scores.__repr__(self)}\nSkeleton: {self.skeleton}" + (
+            "" if self.confounded is None else f"\nConfounded pairs: {self.confounded}"
+        )
 
 
 def compare(estimated: CausalGraph, truth: CausalGraph, *, cpdag: bool = False) -> Comparison:
@@ -63,7 +69,14 @@ def compare(estimated: CausalGraph, truth: CausalGraph, *, cpdag: bool = False) 
             "from_edges takes nodes= for those without edges"
         )
     found, true = (_marks(graph, truth.nodes, check_flag("cpdag", cpdag)) for graph in (estimated, truth))
-    return Comparison(**vars(_scores(found, true)), skeleton=_scores(found | found.T, true | true.T))
+    hidden = (
+        _scores(truth._pair_marks(estimated.confounded), truth._pair_marks(truth.confounded))
+        if estimated.confounded or truth.confounded
+        else None
+    )
+    return Comparison(
+        **vars(_scores(found, true)), skeleton=_scores(found | found.T, true | true.T), confounded=hidden
+    )
 
 
 def _marks(graph: CausalGraph, nodes: tuple[Name, ...], cpdag: bool) -> Mask:

@@ -3,22 +3,28 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lingic._data.lags import Lag
 from lingic._data.options import check_names, is_missing
+from lingic._data.reading import Reading
 from lingic._data.text import listed
 from lingic._data.typing import Data, Floats, Mask, Name, NanPolicy
 from lingic._graphs import text
-from lingic._graphs.algorithms import topological_order
+from lingic._graphs.algorithms import path_sums
+from lingic._graphs.knowledge import Knowledge
+from lingic._graphs.orientation import extension
 
 if TYPE_CHECKING:
     import networkx
     import pandas
     from matplotlib.axes import Axes
 
-    from lingic._models.check import GraphCheck
+    from lingic._models.check_result import GraphCheck
+    from lingic._models.model import LinearModel
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,8 @@ class Edge:
     """An edge.
 
     `weight` is in the data's units, and `standardized_weight` in standard deviations of both ends.
-    `pvalue` ignores that the edge was selected.
+    Both are None for an unordered category. `pvalue` ignores that the edge was selected; from `pc`, it is
+    the largest of the pair's tests. `settled` is true where knowledge, time or the data fix the direction.
     """
 
     cause: Name
@@ -35,10 +42,15 @@ class Edge:
     weight: float | None = None
     pvalue: float | None = None
     standardized_weight: float | None = None
+    settled: bool = True
+
+    def __post_init__(self) -> None:
+        if not self.directed:
+            object.__setattr__(self, "settled", False)
 
 
 @dataclass(frozen=True, repr=False)
-class CausalGraph:
+class CausalGraph(Reading):
     """A causal graph. Build one with a discovery method, `from_edges` or `from_adjacency`.
 
     Attributes
@@ -53,9 +65,17 @@ class CausalGraph:
     separating_sets : mapping
         PC: for each pair found independent, in both orders, the columns that separate it.
     conflicts : tuple
-        PC: the pairs whose direction the evidence disagrees on.
+        PC: the pairs whose direction the evidence disagrees on. The stronger evidence directs them.
+    confounded : tuple
+        With ``hidden=True``: the pairs that share a hidden cause. Such a pair may have an edge too.
     latents, clusters, unclustered : tuple
         GIN: the latent nodes and their clusters of columns, causes first; the columns in no cluster.
+    n, set_aside : int
+        The rows used, and the far-out cells that were treated as missing.
+    given, lags, unit, robust, nan_policy, knowledge
+        The options that it was found with. `check` and `fit` read a table in the same way.
+    kinds, labels : mapping
+        By column: "continuous", "discrete" or "category"; and what its codes stand for.
 
     Examples
     --------
@@ -78,18 +98,29 @@ class CausalGraph:
     latents: tuple[Name, ...] = ()
     clusters: tuple[tuple[Name, ...], ...] = ()
     unclustered: tuple[Name, ...] = ()
+    confounded: tuple[tuple[Name, Name], ...] = ()
+    knowledge: Knowledge | None = field(default=None, compare=False)
+    #: What the bootstrap needs to refit a resample's graph.
+    _moments: Any = field(default=None, compare=False)
 
     @classmethod
     def from_edges(
-        cls, edges: Iterable[Edge | Sequence[Any]], nodes: Iterable[Name] | None = None
+        cls,
+        edges: Iterable[Edge | Sequence[Any]],
+        nodes: Iterable[Name] | None = None,
+        *,
+        confounded: Iterable[Sequence[Name]] = (),
     ) -> "CausalGraph":
         """From `Edge` objects, ``(cause, effect)`` pairs or ``(cause, effect, weight)`` triples.
 
         A table with the columns "cause" and "effect", such as that of `to_pandas`, works too.
         A pair listed in both orders is one undirected edge. `nodes` defaults to those in the edges.
+        `confounded` lists the pairs that share a hidden cause.
         """
-        given = [edge if isinstance(edge, Edge) else _parse_edge(edge) for edge in _rows(edges)]
-        ends = dict.fromkeys(end for edge in given for end in (edge.cause, edge.effect))
+        rows, more = _rows(edges)
+        given = [edge if isinstance(edge, Edge) else _parse_edge(edge) for edge in rows]
+        pairs = [_parse_edge(pair) for pair in (*confounded, *more)]
+        ends = dict.fromkeys(end for edge in given + pairs for end in (edge.cause, edge.effect))
         names = tuple(ends if nodes is None else nodes)
         position = {name: index for index, name in enumerate(names)}
         check_names(names, "the nodes have {} names")
@@ -112,6 +143,16 @@ class CausalGraph:
         return cls(
             names,
             tuple(sorted(merged.values(), key=lambda edge: (position[edge.cause], position[edge.effect]))),
+            confounded=tuple(
+                (names[a], names[b])
+                for a, b in sorted(
+                    {
+                        (min(own), max(own))
+                        for own in ((position[pair.cause], position[pair.effect]) for pair in pairs)
+                    }
+                )
+            ),
+            lags=max((name.steps for name in names if isinstance(name, Lag)), default=0),
         )
 
     @classmethod
@@ -158,7 +199,7 @@ class CausalGraph:
         return self._matrix([1.0] * len(self.edges)).astype(np.bool_)
 
     def _matrix(self, values: list[float]) -> Floats:
-        position = {name: index for index, name in enumerate(self.nodes)}
+        position = self._positions
         matrix = np.zeros((len(position), len(position)))
         for edge, value in zip(self.edges, values, strict=True):
             matrix[position[edge.cause], position[edge.effect]] = value
@@ -166,37 +207,88 @@ class CausalGraph:
                 matrix[position[edge.effect], position[edge.cause]] = value
         return matrix
 
+    def _pair_marks(self, pairs: Iterable[Sequence[Name]]) -> Mask:
+        position, marks = self._positions, np.zeros((len(self.nodes), len(self.nodes)), np.bool_)
+        for a, b in pairs:
+            marks[position[a], position[b]] = marks[position[b], position[a]] = True
+        return marks
+
+    @property
+    def _positions(self) -> dict[Name, int]:
+        return {name: index for index, name in enumerate(self.nodes)}
+
     def total_effects(self) -> Floats:
-        """The effect of each node on each other along all paths, indexed [cause, effect]."""
-        if self.edges and not self.weighted:
-            raise ValueError("total effects need a weight on every edge, as direct_lingam gives")
-        weights = self.adjacency
-        effects = weights.copy()
-        # (I - B)^-1 - I by substitution, which keeps exact zeros and is safe in any units.
-        for node in reversed(topological_order(self._marks)):
-            effects[node] += weights[node] @ effects
-        return effects
+        """The effect of each node on each other along all paths, indexed [cause, effect].
 
-    def check(self, data: Data, *, alpha: float = 0.05, nan_policy: NanPolicy = "raise") -> "GraphCheck":
-        """Test LiNGAM's assumptions on `data`: independent residuals, and non-Gaussian ones.
+        It is NaN along an edge with no single weight, as of an unordered category.
+        """
+        if not all(edge.directed for edge in self.edges) or (
+            self.edges and not self.weighted and self.order is None
+        ):
+            raise ValueError("total effects need a weight on every edge, as direct_lingam and fit give")
+        return path_sums(self._weights())
 
-        Each node is regressed on its parents and given to `lingic.residual_test`; `alpha` is shared
-        among those tests. A node with several parents is tested on 5,000 of the rows if there are more.
+    def _weights(self) -> Floats:
+        return self._matrix([np.nan if edge.weight is None else edge.weight for edge in self.edges])
+
+    def to_dag(self) -> "CausalGraph":
+        """One DAG that keeps the arrows and, where it can, adds no collider. New arrows are not settled."""
+        if all(edge.directed for edge in self.edges):
+            return self
+        position = self._positions
+        arrows = extension(self._marks, (self.knowledge or Knowledge())._constraints(self.nodes).precedes)
+        edges = [
+            replace(edge, directed=True)
+            if (position[edge.cause], position[edge.effect]) in arrows
+            else Edge(edge.effect, edge.cause, pvalue=edge.pvalue, settled=False)
+            for edge in self.edges
+        ]
+        return replace(self, edges=self.from_edges(edges, self.nodes).edges)
+
+    def check(
+        self,
+        data: Data,
+        *,
+        alpha: float = 0.05,
+        robust: bool | None = None,
+        nan_policy: NanPolicy | None = None,
+    ) -> "GraphCheck":
+        """Test the whole model on `data`: its independences, serial correlation, and repeated rows.
+
+        Each node's residual is tested against its parents and against the nodes that are not its
+        descendants. All those tests share `alpha`. `robust` and `nan_policy` default to the graph's own.
         """
         from lingic._models.check import check
 
-        return check(self, data, alpha, nan_policy)
+        return check(self, data, alpha, robust, nan_policy)
+
+    def fit(
+        self, data: Data, *, robust: bool | None = None, nan_policy: NanPolicy | None = None
+    ) -> "LinearModel":
+        """Fit the graph's weights to `data`, for effects, residuals and interventions."""
+        from lingic._models.model import LinearModel
+
+        return LinearModel(self, data, robust, nan_policy)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the graph as JSON, for `lingic.load`. A failed write leaves the old file whole."""
+        from lingic._storage.files import save
+
+        save(self, path)
 
     def to_networkx(self) -> "networkx.DiGraph[Any]":
-        """A DiGraph with each edge's attributes. An undirected edge goes both ways."""
+        """A DiGraph with each edge's attributes. An undirected edge goes both ways.
+
+        The confounded pairs are in its ``.graph["confounded"]``.
+        """
         import networkx
 
-        graph: networkx.DiGraph[Any] = networkx.DiGraph()
+        graph: networkx.DiGraph[Any] = networkx.DiGraph(confounded=list(self.confounded))
         graph.add_nodes_from((node, {"latent": node in self.latents}) for node in self.nodes)
         for edge in self.edges:
             attributes = {
                 key: value
-                for key in ("directed", "weight", "pvalue", "standardized_weight")
+                for key in ("directed", "weight", "pvalue", "standardized_weight", "settled")
                 if (value := getattr(edge, key)) is not None
             }
             graph.add_edge(edge.cause, edge.effect, **attributes)
@@ -205,12 +297,21 @@ class CausalGraph:
         return graph
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """One row per edge."""
+        """One row per edge; and if there are any, one per confounded pair, marked in a further column."""
         import pandas
 
-        frame = pandas.DataFrame(map(vars, self.edges), columns=list(Edge.__annotations__))
+        edges = [*self.edges, *(Edge(*pair, directed=False) for pair in self.confounded)]
+        frame = pandas.DataFrame(map(vars, edges), columns=list(Edge.__annotations__))
+        if self.confounded:
+            frame["confounded"] = frame.index >= len(self.edges)
         return frame.astype(
-            {"directed": bool, "weight": float, "pvalue": float, "standardized_weight": float}
+            {
+                "directed": bool,
+                "settled": bool,
+                "weight": float,
+                "pvalue": float,
+                "standardized_weight": float,
+            }
         )
 
     def to_dot(self) -> str:
@@ -240,9 +341,10 @@ def latent_names(taken: Collection[Name]) -> Iterator[str]:
     return (name for number in count(1) if (name := f"L{number}") not in taken)
 
 
-def _rows(edges: Data) -> Iterable[Any]:
+def _rows(edges: Data) -> tuple[list[Any], list[tuple[Name, Name]]]:
+    """The edges, and a table's confounded pairs."""
     if not hasattr(edges, "columns"):
-        return list(edges)
+        return list(edges), []
     import narwhals
 
     frame = narwhals.from_native(edges, eager_only=True)
@@ -250,16 +352,16 @@ def _rows(edges: Data) -> Iterable[Any]:
         raise ValueError(
             f"a table of edges needs the columns 'cause' and 'effect'; got {listed(frame.columns)}"
         )
-    return [
-        Edge(
-            **{
-                key: row[key]
-                for key in Edge.__annotations__
-                if key in row and (key in ends or not is_missing(row[key]))
-            }
-        )
+    rows = [
+        {key: value for key, value in row.items() if key in ends or not is_missing(value)}
         for row in frame.iter_rows(named=True)
     ]
+    found = [
+        Edge(**{key: row[key] for key in Edge.__annotations__ if key in row})
+        for row in rows
+        if not row.get("confounded")
+    ]
+    return found, [(row["cause"], row["effect"]) for row in rows if row.get("confounded")]
 
 
 def _parse_edge(edge: Sequence[Any]) -> Edge:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lingic._data.lags import Lag
 from lingic._data.text import listed
 from lingic._data.typing import Mask, Name
 from lingic._graphs.algorithms import arrows_of, descendants, find_cycle
@@ -18,6 +19,8 @@ class Constraints(NamedTuple):
     forbidden: Mask
     #: Where the cause must come first in a causal order.
     precedes: Mask
+    #: Per node, whether it can have no cause: a past value, or an exogenous one.
+    is_root: Mask
 
 
 @dataclass(frozen=True, init=False)
@@ -31,6 +34,8 @@ class Knowledge:
     tiers : iterable of iterables of names
         A later tier cannot cause an earlier one. Edges within a tier are allowed, and unlisted
         columns are free.
+    exogenous : iterable of names
+        Nodes that nothing in the table causes.
 
     Examples
     --------
@@ -43,16 +48,27 @@ class Knowledge:
     required: tuple[tuple[Name, ...], ...]
     forbidden: tuple[tuple[Name, ...], ...]
     tiers: tuple[tuple[Name, ...], ...]
+    exogenous: tuple[Name, ...]
 
     def __init__(
         self,
         required: Iterable[Sequence[Name]] = (),
         forbidden: Iterable[Sequence[Name]] = (),
         tiers: Iterable[Iterable[Name]] = (),
+        exogenous: Iterable[Name] = (),
     ) -> None:
         object.__setattr__(self, "required", _groups("required", required, size=2))
         object.__setattr__(self, "forbidden", _groups("forbidden", forbidden, size=2))
         object.__setattr__(self, "tiers", _groups("tiers", tiers))
+        object.__setattr__(
+            self, "exogenous", (exogenous,) if isinstance(exogenous, str) else tuple(exogenous)
+        )
+        if caused := [
+            edge for edge in self.required if edge[1] in self.exogenous or isinstance(edge[1], Lag)
+        ]:
+            raise ValueError(
+                f"nothing causes an exogenous node or a past value, so {listed(caused)} cannot be required"
+            )
         if both := [edge for edge in self.required if edge in set(self.forbidden)]:
             raise ValueError(f"these edges are both required and forbidden: {listed(both)}")
         in_tiers = [name for tier in self.tiers for name in dict.fromkeys(tier)]
@@ -72,7 +88,11 @@ class Knowledge:
     @property
     def _names(self) -> list[Name]:
         return list(
-            dict.fromkeys(name for group in self.required + self.forbidden + self.tiers for name in group)
+            dict.fromkeys(
+                name
+                for group in (*self.required, *self.forbidden, *self.tiers, self.exogenous)
+                for name in group
+            )
         )
 
     def _matrices(self, names: Sequence[Name]) -> tuple[Mask, Mask, Mask]:
@@ -89,7 +109,17 @@ class Knowledge:
 
     def _constraints(self, names: Sequence[Name]) -> Constraints:
         required, forbidden, earlier = self._matrices(names)
-        return Constraints(required, forbidden | earlier.T, descendants(required | earlier))
+        is_root = np.array([isinstance(name, Lag) or name in self.exogenous for name in names], np.bool_)
+        precedes = descendants(required | earlier)
+        # A root of a later tier can come first only if it causes nothing that leads to an earlier one. So
+        # it keeps its place in the order, and merely gets no parents.
+        comes_first = is_root & ~precedes.any(axis=0)
+        return Constraints(
+            required,
+            forbidden | earlier.T | is_root,
+            precedes | (comes_first[:, None] & ~comes_first),
+            comes_first,
+        )
 
 
 def _groups(argument: str, groups: Iterable[Any], size: int | None = None) -> tuple[tuple[Name, ...], ...]:

@@ -1,13 +1,13 @@
 """A graph as text."""
 
-from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
+from lingic._data.lags import Lag
 from lingic._data.text import counted, joined, stated
 from lingic._data.typing import Name
 
 if TYPE_CHECKING:
-    from lingic._graphs.graph import CausalGraph, Edge
+    from lingic._graphs.graph import CausalGraph
 
 MOST_EDGES_SHOWN = 60
 
@@ -16,36 +16,44 @@ def describe(graph: "CausalGraph") -> str:
     lines = [f"CausalGraph with {counted(len(graph.nodes), 'node')} and {counted(len(graph.edges), 'edge')}"]
     shown = graph.edges[:MOST_EDGES_SHOWN]
     arrows = [f"{edge.cause} {'->' if edge.directed else '--'} {edge.effect}" for edge in shown]
+    has_weights, has_pvalues = (
+        any(getattr(edge, key) is not None for edge in shown) for key in ("weight", "pvalue")
+    )
     width = max(map(len, arrows), default=0)
     for arrow, edge in zip(arrows, shown, strict=True):
         weight = "" if edge.weight is None else f"{edge.weight:+.3g}"
         pvalue = "" if edge.pvalue is None else f"p {stated(edge.pvalue)}"
-        lines.append(f"  {arrow:{width}}   {weight:10} {pvalue}".rstrip())
+        doubt = "direction not settled" * (edge.directed and not edge.settled)
+        numbers = f"{weight:11}" * has_weights + f"{pvalue:13}" * has_pvalues
+        lines.append(f"  {arrow:{width}}   {numbers}{doubt}".rstrip())
     if len(graph.edges) > len(shown):
         lines.append(f"  and {len(graph.edges) - len(shown)} more; see .edges or .to_pandas()")
-    ordered = any(edge.effect in graph.latents for edge in graph.edges)
-    notes = {
-        "Causal order": joined(graph.order or ()),
-        "Clusters, causes first" if ordered else "Clusters": joined(f"({joined(c)})" for c in graph.clusters),
-        "In no cluster": joined(graph.unclustered),
-        "Conflicting directions": joined(f"{a} -- {b}" for a, b in graph.conflicts),
-    }
-    lines += [f"{title}: {note}" for title, note in notes.items() if note]
-    return "\n".join(lines + gaussian_note(graph.edges, graph.near_gaussian))
-
-
-def doubtful_edges(edges: Iterable["Edge"], near_gaussian: Collection[Name]) -> list["Edge"]:
-    """One non-Gaussian end is enough to tell an edge's direction."""
-    return [edge for edge in edges if edge.cause in near_gaussian and edge.effect in near_gaussian]
-
-
-def gaussian_note(edges: Collection["Edge"], near_gaussian: Collection[Name]) -> list[str]:
-    doubtful = doubtful_edges(edges, near_gaussian)
-    note = (
-        f"The residuals of {joined(near_gaussian)} are too close to Gaussian: directions among them "
-        f"({len(doubtful)} of {counted(len(edges), 'edge')}) may mean nothing."
+    among_latents = [edge for edge in graph.edges if edge.effect in graph.latents]
+    is_ordered = bool(among_latents) and all(edge.settled for edge in among_latents)
+    is_guess = not all(edge.settled for edge in graph.edges)
+    order = [node for node in graph.order or () if not isinstance(node, Lag)]
+    codes = (
+        f"{name} is 1 for {own.values[1]!r}"
+        for name, own in graph.labels.items()
+        if len(own.values) == 2 and name in graph.nodes
     )
-    return [note] if doubtful else []
+    notes = {
+        "Hidden common causes": joined(f"{a} <-> {b}" for a, b in graph.confounded),
+        "Causal order" + ", in part a guess" * is_guess: joined(order[:MOST_EDGES_SHOWN])
+        + ", ..." * (len(order) > MOST_EDGES_SHOWN),
+        "Clusters, causes first" if is_ordered else "Clusters": joined(
+            f"({joined(c)})" for c in graph.clusters
+        ),
+        "In no cluster": joined(graph.unclustered),
+        "Conflicting directions": joined(f"{a} -- {b}" for a, b in graph.conflicts[:MOST_EDGES_SHOWN]),
+        "Coding": joined(codes),
+        "Adjusted for": joined(graph._conditions),
+        "Rows used": ""
+        if graph.n is None
+        else f"{graph.n:,}"
+        + f", with {counted(graph.set_aside, 'far-out cell')} set aside" * bool(graph.set_aside),
+    }
+    return "\n".join(lines + [f"{title}: {note}" for title, note in notes.items() if note])
 
 
 def _quoted(name: Name) -> str:
@@ -67,7 +75,9 @@ def to_dot(graph: "CausalGraph") -> str:
         lines.append(f"  {ids[node]}{label}{' [style=dashed]' * (node in graph.latents)};")
     for edge in graph.edges:
         label = "" if edge.weight is None else f' [label="{edge.weight:.3g}"]'
-        lines.append(
-            f"  {ids[edge.cause]} -> {ids[edge.effect]}{label}{' [dir=none]' * (not edge.directed)};"
-        )
+        style = " [dir=none]" if not edge.directed else "" if edge.settled else " [style=dotted]"
+        lines.append(f"  {ids[edge.cause]} -> {ids[edge.effect]}{label}{style};")
+    lines += [
+        f"  {ids[a]} -> {ids[b]} [dir=both, style=dashed, constraint=false];" for a, b in graph.confounded
+    ]
     return "\n".join(["digraph {", *lines, "}", ""])

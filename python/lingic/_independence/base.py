@@ -10,8 +10,9 @@ from lingic import _core
 from lingic._data.arguments import run_test
 from lingic._data.doubts import SERIAL_REMEDY, warn_code, warn_repeated, warn_serial
 from lingic._data.options import check_flag
+from lingic._data.reading import Sample
 from lingic._data.table import Table
-from lingic._data.typing import Data, Floats, Indices, Mask
+from lingic._data.typing import Data, Floats, Indices
 from lingic._independence.pvalues import gamma_tail, largest_tail
 from lingic._independence.results import IndependenceResult, Parts
 
@@ -28,6 +29,10 @@ class Test:
     has_parts: ClassVar[bool] = False
     #: Whether it is quicker to run all of PC's tests than to choose among them.
     is_cheap: ClassVar[bool] = False
+    #: Whether it rejects every clear partial correlation.
+    is_linear: ClassVar[bool] = False
+    #: What a row costs, beside a row of LiNGIC.
+    weight: ClassVar[float] = 1
     #: Whether the options leave no chance in the result, so that a batch equals a loop.
     is_repeatable = True
     takes_categories: ClassVar[bool] = False
@@ -69,11 +74,9 @@ class Test:
         """The statistics and p-values of `queries`, whose rows list x, y and the conditioning columns."""
         return self.concluded(table.core.run(self.core(), self.robust, np.asarray(queries, np.int64)))
 
-    def may_pass(
-        self, table: Table, queries: Indices, correlations: Floats, ranks: Floats, level: float
-    ) -> Mask:
-        """False where the partial correlation alone shows that the p-value is at most `level`."""
-        return np.ones(len(queries), np.bool_)
+    def upper_bound(self, correlations: Floats, ranks: Floats, rows: float, sample: Sample) -> Floats:
+        """On the p-values, from the partial correlations alone. A shared curve is not allowed for."""
+        return np.ones(len(correlations))
 
 
 def _warn(doubts: "_core.Doubts") -> None:

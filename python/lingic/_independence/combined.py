@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from lingic import _core
-from lingic._data.table import Table
-from lingic._data.typing import Data, Floats, Indices, Mask, NanPolicy
+from lingic._data.reading import Sample
+from lingic._data.typing import Data, Floats, NanPolicy
 from lingic._independence.base import Test
 from lingic._independence.fisher import fisher
 from lingic._independence.pvalues import gamma_tail, largest_tail
@@ -16,6 +16,8 @@ from lingic._independence.results import IndependenceResult
 FISHER_SHARE = 0.9
 #: Up to this much extra variance, the normal tail is within a factor of about 1.5 at 0.001.
 HARMLESS_EXCESS = 0.25
+#: The most excess kurtosis that values within four standard deviations can have.
+CLIPPED_KURTOSIS = 13
 
 
 def combined_test(
@@ -42,23 +44,23 @@ def combined_test(
 class Combined(Test):
     name, function, budget, has_parts = "combined", combined_test, 2_000_000, True
 
+    is_linear = True
+
     def core(self) -> _core.Test:
         return _core.Test.combined()
 
     def conclude(self, outcome: "_core.Outcome | _core.Outcomes") -> tuple[Any, Any]:
         return outcome.statistic, combine(guarded_fisher(outcome), largest_tail(outcome))
 
-    def may_pass(
-        self, table: Table, queries: Indices, correlations: Floats, ranks: Floats, level: float
-    ) -> Mask:
-        # Most tests are settled by the correlation alone, and most of the rest without LiNGIC.
-        passes: Mask = most_guarded(correlations, ranks, table.rows) > FISHER_SHARE * level
-        unsure = passes.nonzero()[0]
-        unsure = unsure[fisher(correlations[unsure], table.rows, ranks[unsure])[1] <= FISHER_SHARE * level]
-        if len(unsure):
-            found = table.core.run(_core.Test.fisher(), self.robust, queries[unsure])
-            passes[unsure] = guarded_fisher(found) > FISHER_SHARE * level
-        return passes
+    def upper_bound(self, correlations: Floats, ranks: Floats, rows: float, sample: Sample) -> Floats:
+        # Clipping keeps the guard idle, unless a column is mostly one value and so cannot be clipped.
+        is_tame = (
+            self.robust
+            and rows * HARMLESS_EXCESS > CLIPPED_KURTOSIS**2
+            and not any(map(sample.is_discrete, range(sample.size)))
+        )
+        bound = fisher(correlations, rows, ranks)[1] if is_tame else most_guarded(correlations, ranks, rows)
+        return np.asarray(bound / FISHER_SHARE)
 
 
 def guarded_fisher(outcome: "_core.Outcome | _core.Outcomes") -> Any:
@@ -74,7 +76,7 @@ def guarded_fisher(outcome: "_core.Outcome | _core.Outcomes") -> Any:
     return np.maximum(pvalue, tail * (excess > HARMLESS_EXCESS))
 
 
-def most_guarded(correlation: Any, conditioned: Any, rows: int) -> Any:
+def most_guarded(correlation: Any, conditioned: Any, rows: float) -> Any:
     """A bound on `guarded_fisher` for any kurtoses: its gamma never has more than 0.33 / t past t."""
     squared = (rows - 1 - conditioned) * correlation**2
     return np.maximum(fisher(correlation, rows, conditioned)[1], 0.33 / np.maximum(squared, 0.33))

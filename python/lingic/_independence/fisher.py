@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from lingic import _core
+from lingic._data.reading import Sample
 from lingic._data.table import Table
 from lingic._data.typing import Data, Floats, Indices, NanPolicy
 from lingic._independence.base import Test
@@ -39,6 +40,11 @@ def fisher(correlation: Any, rows: Any, conditioned: Any) -> tuple[Any, Any]:
 
 class Fisher(Test):
     name, function, budget, is_cheap = "fisher_z", fisher_z, 2_000_000, True
+
+    is_linear, weight = True, 0.2
+
+    def upper_bound(self, correlations: Floats, ranks: Floats, rows: float, sample: Sample) -> Floats:
+        return np.asarray(fisher(correlations, rows, ranks)[1])
 
     def with_robust(self, robust: bool) -> Test:
         return self

@@ -65,7 +65,7 @@ def scit(
 
 
 class Scit(Test):
-    name, function = "scit", scit
+    name, function, weight = "scit", scit, 5
 
     def __init__(
         self,
@@ -87,7 +87,7 @@ class Scit(Test):
         )
 
     def resolving(self, level: float) -> Test:
-        if self.n_resamples is not None:
+        if self.n_resamples is not None or not level:
             return self
         if (count := math.ceil(RESAMPLES_PER_LEVEL / level)) > MAX_RESAMPLES:
             raise ValueError(

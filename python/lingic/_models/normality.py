@@ -1,6 +1,7 @@
 """Whether residuals can be told from Gaussian. `scipy.stats` has this, but is slow to import."""
 
 import math
+from collections.abc import Collection, Sequence
 
 from lingic._data.typing import Floats
 from lingic._independence.pvalues import SMALLEST
@@ -10,17 +11,32 @@ LEVEL = 0.01
 
 
 def gaussian_pvalue(residual: Floats) -> float:
-    """An omnibus test on the skewness and the kurtosis of centred values."""
-    n, squares = len(residual), residual * residual
-    variance = float(squares.sum()) / n
-    if variance == 0:
+    """Of centred values."""
+    squares = residual * residual
+    if (variance := float(squares.mean())) == 0:
         return SMALLEST
-    skewness, kurtosis = (float((squares * power).sum()) / n for power in (residual, squares))
-    skewness_z = skewness / variance**1.5 / math.sqrt(6 * (n - 2) / ((n + 1) * (n + 3)))
-    return math.exp(-(skewness_z**2 + kurtosis_z(kurtosis / variance**2, n) ** 2) / 2) + SMALLEST
+    return pvalue(
+        len(residual),
+        float((squares * residual).mean()) / variance**1.5,
+        float((squares * squares).mean()) / variance**2,
+    )
 
 
-def kurtosis_z(kurtosis: float, n: int) -> float:
+def pvalue(n: float, skewness: float, kurtosis: float) -> float:
+    """An omnibus test, whose statistic is chi-squared on two degrees of freedom."""
+    if n < 6:
+        return 1.0
+    skewness_z = skewness / math.sqrt(6 * (n - 2) / ((n + 1) * (n + 3)))
+    return math.exp(-(skewness_z**2 + kurtosis_z(kurtosis, n) ** 2) / 2) + SMALLEST
+
+
+def all_gaussian(shapes: Collection[Sequence[float]]) -> bool:
+    """From each residual's rows, skewness and kurtosis, by Fisher's sum of logarithms."""
+    total = sum(-math.log(pvalue(*shape)) for shape in shapes)
+    return total < len(shapes) + 3 * math.sqrt(len(shapes)) + 1
+
+
+def kurtosis_z(kurtosis: float, n: float) -> float:
     """Anscombe and Glynn's (1983) transformation. Without it, light tails would go unseen."""
     spread = math.sqrt(24 * n * (n - 2) * (n - 3) / ((n + 1) ** 2 * (n + 3) * (n + 5)))
     skew = (

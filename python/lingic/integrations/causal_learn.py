@@ -16,7 +16,7 @@ from causallearn.utils.cit import CIT_Base, register_ci_test
 
 from lingic._data.text import listed
 from lingic._data.typing import Data, Name, NanPolicy
-from lingic._graphs.graph import CausalGraph
+from lingic._graphs.graph import CausalGraph, latent_names
 from lingic._independence.registry import TESTS
 from lingic.integrations._cached import CachedTest
 
@@ -85,6 +85,7 @@ def register() -> None:
 def to_graph(graph: CausalGraph) -> GeneralGraph:
     """Convert to causal-learn's ``GeneralGraph``, which keeps latents but has no weights.
 
+    A confounded pair becomes a bidirected edge, or gets a latent parent if it has an edge already.
     Names become text. The column numbers 0, 1, ... become "X1", "X2", ..., as causal-learn names
     the columns of an array.
 
@@ -107,6 +108,15 @@ def to_graph(graph: CausalGraph) -> GeneralGraph:
     for edge in graph.edges:
         head = Endpoint.ARROW if edge.directed else Endpoint.TAIL
         converted.add_edge(Edge(nodes[edge.cause], nodes[edge.effect], Endpoint.TAIL, head))
+    # Its matrix has one mark per end, so a hidden cause beside an edge gets a latent node of its own.
+    for (a, b), name in zip(graph.confounded, latent_names([*names, *graph.latents]), strict=False):
+        if converted.is_adjacent_to(nodes[a], nodes[b]):
+            (hidden := GraphNode(name)).set_node_type(NodeType.LATENT)
+            converted.add_node(hidden)
+            converted.add_directed_edge(hidden, nodes[a])
+            converted.add_directed_edge(hidden, nodes[b])
+        else:
+            converted.add_edge(Edge(nodes[a], nodes[b], Endpoint.ARROW, Endpoint.ARROW))
     return converted
 
 
@@ -116,7 +126,7 @@ def from_graph(graph: GeneralGraph, nodes: Iterable[Name] | None = None) -> Caus
     Parameters
     ----------
     graph : GeneralGraph
-        With directed and undirected edges only. FCI's circles and bidirected edges are an error.
+        A bidirected edge becomes a confounded pair. FCI's circles are an error.
     nodes : iterable, optional
         Names in place of the graph's own; ``range(d)`` matches lingic's for an array.
 
@@ -135,11 +145,17 @@ def from_graph(graph: GeneralGraph, nodes: Iterable[Name] | None = None) -> Caus
     # Entry [i, j] is the mark at i's end of the edge between i and j.
     marks, names = graph.graph, graph.get_node_names()
     tails, arrows = marks == Endpoint.TAIL.value, marks == Endpoint.ARROW.value
-    others = (marks != 0) & ~tails & ~(arrows & tails.T)
+    others = (marks != 0) & ~tails & ~(arrows & (tails | arrows).T)
     if pairs := [(names[i], names[j]) for i, j in np.argwhere(np.triu(others | others.T))]:
-        raise ValueError(f"a CausalGraph has only directed and undirected edges, unlike {listed(pairs)}")
+        raise ValueError(
+            f"a CausalGraph has only directed, undirected and bidirected edges, unlike {listed(pairs)}"
+        )
     found = CausalGraph.from_adjacency(tails, names if nodes is None else nodes)
     kinds = zip(found.nodes, graph.get_nodes(), strict=True)
     return replace(
-        found, latents=tuple(name for name, node in kinds if node.get_node_type() == NodeType.LATENT)
+        found,
+        confounded=tuple(
+            (found.nodes[a], found.nodes[b]) for a, b in np.argwhere(np.triu(arrows & arrows.T))
+        ),
+        latents=tuple(name for name, node in kinds if node.get_node_type() == NodeType.LATENT),
     )

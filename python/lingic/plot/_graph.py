@@ -1,7 +1,7 @@
 """A causal graph as a picture."""
 
 import re
-import textwrap
+from dataclasses import replace
 from io import BytesIO
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
 
+from lingic._data.lags import Lag
 from lingic._data.options import check_flag
 from lingic._graphs.graph import CausalGraph
-from lingic._graphs.text import doubtful_edges, gaussian_note
 from lingic.plot._canvas import (
     BLUE,
     FONT,
@@ -46,6 +46,7 @@ class Stroke(NamedTuple):
 
 
 CONFLICT, DOUBTFUL = Stroke("#d98200", "--", 1.6), Stroke(dashes=":")
+CONFOUNDED = Stroke("#7b4fa3", "--", 1.3)
 
 
 def graph(graph: CausalGraph, *, ax: Axes | None = None, weights: bool | None = None) -> Axes:
@@ -53,8 +54,9 @@ def graph(graph: CausalGraph, *, ax: Axes | None = None, weights: bool | None = 
 
     A positive weight is blue and a negative one red, and the line's width grows with its size,
     standardised if that is known. An undirected edge has no arrowhead, a conflict is dashed orange,
-    and a direction that rests on near-Gaussian residuals is dotted. Latents are round and dashed. Nodes
-    without edges are at the bottom. The limit is 500 nodes and 1,500 edges.
+    and a direction that is not settled is dotted. A confounded pair has a dashed purple line with two heads.
+    Latents are round and dashed, the past is above the present, and nodes without edges are at the bottom.
+    The limit is 500 nodes and 1,500 edges.
 
     Parameters
     ----------
@@ -112,6 +114,11 @@ def _wrapped(name: str) -> str:
 
 
 def _sketch(graph: CausalGraph, weights: bool | None) -> Sketch:
+    # A past value that causes nothing says nothing.
+    causes = {edge.cause for edge in graph.edges}
+    graph = replace(
+        graph, nodes=tuple(node for node in graph.nodes if node in causes or not isinstance(node, Lag))
+    )
     names = [_wrapped(one_line(node, 80)) for node in graph.nodes]
     sketch = Sketch(literal(names))
     position = {node: index for index, node in enumerate(graph.nodes)}
@@ -126,16 +133,28 @@ def _sketch(graph: CausalGraph, weights: bool | None) -> Sketch:
     printed = len(pairs) <= MOST_WEIGHTS_PRINTED if weights is None else weights
     labels = [_signed(edge.weight) if printed and edge.weight is not None else "" for edge in graph.edges]
     label_sizes = [(text_width(label, sketch.style, SMALL), 12.0 * bool(label)) for label in labels]
-    nodes, routes = arrange(sizes, pairs, marks & ~marks.T, label_sizes if any(labels) else None)
+    hidden = [(position[a], position[b]) for a, b in graph.confounded]
+    steps = np.array([node.steps if isinstance(node, Lag) else 0 for node in graph.nodes])
+    label_sizes += [(0.0, 0.0)] * len(hidden)
+    nodes, routes = arrange(
+        sizes,
+        pairs + hidden,
+        (marks & ~marks.T) | (steps[:, None] > steps),
+        label_sizes if any(labels) else None,
+    )
 
     for node, name, slot in zip(graph.nodes, names, nodes, strict=True):
         _node(sketch, slot, name, node in graph.latents)
     strokes, key = _strokes(graph, any(labels))
     for edge, (cause, _), route, stroke, label in zip(
-        graph.edges, pairs, routes, strokes, labels, strict=True
+        graph.edges, pairs, routes[: len(pairs)], strokes, labels, strict=True
     ):
         _edge(sketch, route if route[0] is nodes[cause] else route[::-1], stroke, edge.directed, label)
-    _caption(sketch, key, gaussian_note(graph.edges, graph.near_gaussian))
+    for route in routes[len(pairs) :]:
+        key["hidden common cause"] = CONFOUNDED
+        _edge(sketch, route, CONFOUNDED, True, "")
+        _edge(sketch, route[::-1], CONFOUNDED._replace(width=0), True, "")
+    _caption(sketch, key)
     return sketch
 
 
@@ -156,14 +175,13 @@ def _strokes(graph: CausalGraph, printed: bool) -> tuple[list[Stroke], dict[str,
     extremes = [min(weights), min(weights, key=abs), max(weights)] if weights and not printed else []
     key = {f"weight {_signed(weight)}{' sd' * unit_free}": weighted(weight) for weight in extremes}
     conflicts = set(map(frozenset, graph.conflicts))
-    doubtful = set(doubtful_edges(graph.edges, graph.near_gaussian))
     strokes = []
     for edge, size in zip(graph.edges, sizes, strict=True):
         stroke = Stroke() if size is None else weighted(size)
         if frozenset((edge.cause, edge.effect)) in conflicts:
             stroke = key["conflicting directions"] = CONFLICT
-        elif edge in doubtful:
-            stroke, key["doubtful direction"] = stroke._replace(dashes=DOUBTFUL.dashes), DOUBTFUL
+        elif edge.directed and not edge.settled:
+            stroke, key["direction not settled"] = stroke._replace(dashes=DOUBTFUL.dashes), DOUBTFUL
         strokes.append(stroke)
     return strokes, key
 
@@ -214,10 +232,10 @@ def _line(sketch: Sketch, path: Path, stroke: Stroke) -> None:
     sketch.add(PathPatch(path, fill=False, color=stroke.colour, ls=stroke.dashes, lw=stroke.width))
 
 
-def _caption(sketch: Sketch, key: dict[str, Stroke], notes: list[str]) -> None:
-    """The key and the notes, centred under the graph."""
+def _caption(sketch: Sketch, key: dict[str, Stroke]) -> None:
+    """The key, centred under the graph."""
     box = sketch.bounds
-    centre, y, room = (box.x0 + box.x1) / 2, box.y1 + 20, max(box.width, 280)
+    centre, y = (box.x0 + box.x1) / 2, box.y1 + 20
     widths = [text_width(text, sketch.style, SMALL) + 38 for text in key]
     x = centre - sum(widths) / 2 + 7
     for (text, stroke), width in zip(key.items(), widths, strict=True):
@@ -225,8 +243,3 @@ def _caption(sketch: Sketch, key: dict[str, Stroke], notes: list[str]) -> None:
         sketch.write(x + 24, y, text, SMALL, ha="left", va="center_baseline", color=GREY)
         sketch.cover(x, y - 6, width - 14, 12)
         x += width
-    for line in (line for note in notes for line in textwrap.wrap(note, int(room / (0.55 * SMALL)))):
-        y += 1.5 * SMALL
-        width = text_width(line, sketch.style, SMALL)
-        sketch.write(centre, y + 4, line, SMALL, color=GREY)
-        sketch.cover(centre - width / 2, y - 2, width, 12)

@@ -3,5 +3,18 @@
 from lingic.simulate._graphs import latent_model, linear_model, random_dag
 from lingic.simulate._noise import FAMILIES, sources
 from lingic.simulate._pairs import mixtures, scit_case
+from lingic.simulate._tables import hidden_model, mixed_model, spoil, time_series
 
-__all__ = ["FAMILIES", "latent_model", "linear_model", "mixtures", "random_dag", "scit_case", "sources"]
+__all__ = [
+    "FAMILIES",
+    "hidden_model",
+    "latent_model",
+    "linear_model",
+    "mixed_model",
+    "mixtures",
+    "random_dag",
+    "scit_case",
+    "sources",
+    "spoil",
+    "time_series",
+]

@@ -21,7 +21,7 @@ def random_dag(n_nodes: int, degree: float = 3.5, *, rng: Seed = None) -> Causal
     )
 
 
-def _weights(
+def draw_weights(
     generator: np.random.Generator, size: int, bounds: tuple[float, float], signs: bool = True
 ) -> Floats:
     return generator.uniform(*bounds, size) * (generator.choice([-1, 1], size) if signs else 1)
@@ -59,7 +59,7 @@ def linear_model(
     if not isinstance(graph, CausalGraph) or not all(edge.directed for edge in graph.edges):
         raise ValueError("graph must be a CausalGraph with directed edges only")
     generator = np.random.default_rng(rng)
-    drawn = zip(graph.edges, _weights(generator, len(graph.edges), weights, signs).tolist(), strict=True)
+    drawn = zip(graph.edges, draw_weights(generator, len(graph.edges), weights, signs).tolist(), strict=True)
     edges = tuple(
         replace(edge, weight=weight if edge.weight is None else edge.weight) for edge, weight in drawn
     )
@@ -113,7 +113,7 @@ def latent_model(
     edges: list[tuple[Name, Name, float]] = []
 
     def add(node: Name, parents: list[str], noise_spread: float, unit_spread: bool) -> None:
-        slopes = _weights(generator, len(parents), (0.5, 2))
+        slopes = draw_weights(generator, len(parents), (0.5, 2))
         total = noise_spread * values[node] + sum(
             slope * values[p] for slope, p in zip(slopes, parents, strict=True)
         )

@@ -15,9 +15,10 @@ from lingic._data.feedback import Progress
 from lingic._data.regression import invert
 from lingic._data.table import Table
 from lingic._data.typing import Floats
-from lingic._discovery.gin.clusters import Cluster, canonical_variates
+from lingic._discovery.gin.clusters import Cluster
 from lingic._discovery.lingam.order import best_root
 from lingic._independence.kernel import Lingic
+from lingic._models.latents import canonical_variates
 
 
 class Split(NamedTuple):
@@ -58,8 +59,10 @@ class Latents:
         slopes = np.linalg.pinv(moments @ proxies.T) @ moments @ self.summaries[effect].T
         return slopes, self.summaries[effect] - slopes.T @ proxies, Split(proxies, instruments)
 
-    def _dependence(self, cause: int, effect: int, earlier: list[int]) -> float:
-        """LiNGIC between the effect's residual and what the cause's instruments add to earlier ones."""
+    def _dependence(self, cause: int, effect: int, earlier: list[int]) -> tuple[float, float]:
+        """The mean statistic and median p-value of LiNGIC between the effect's residual and what the
+        cause's instruments add to earlier ones.
+        """
         count, pairs = self.clusters[cause].latents, []
         for turn in range(len(self.splits[cause])):
             _, residuals, (_, instruments) = self._regress(effect, [*earlier, cause], turn)
@@ -69,7 +72,8 @@ class Latents:
             pairs += [side for residual in residuals for instrument in own for side in (residual, instrument)]
         values = list(np.array(pairs) @ self.table.standardized)
         queries = np.arange(len(values)).reshape(-1, 2)
-        return float(Lingic().many(Table(tuple(range(len(values))), values), queries)[0].mean())
+        statistics, pvalues = Lingic().many(Table(tuple(range(len(values))), values), queries)
+        return float(statistics.mean()), float(np.median(pvalues))
 
     def order(self, progress: Progress) -> list[int]:
         remaining, order = list(range(len(self.clusters))), list[int]()
@@ -77,10 +81,17 @@ class Latents:
             while remaining:
                 scores = np.zeros((len(remaining), len(remaining)))
                 for a, b in permutations(range(len(remaining)), 2):
-                    scores[a, b] = self._dependence(remaining[a], remaining[b], order)
+                    scores[a, b] = self._dependence(remaining[a], remaining[b], order)[0]
                     advance(1)
                 order.append(remaining.pop(best_root(scores)))
         return order
+
+    def is_settled(self, cause: int, effect: int, earlier: list[int]) -> bool:
+        """Whether the data accept this direction and refuse the other. Gaussian noise accepts both."""
+        forward, backward = (
+            self._dependence(a, b, earlier)[1] for a, b in [(cause, effect), (effect, cause)]
+        )
+        return forward > 0.01 and backward < 0.002
 
     def direct_causes(self, effect: int, earlier: list[int], alpha: float) -> list[int]:
         """Backward elimination by Wald's test, each time with the median p-value over the splits."""

@@ -1,24 +1,19 @@
 """DirectLiNGAM (Shimizu et al., 2011), with refinement and pruning."""
 
-import math
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
-import numpy as np
-from scipy.special import stdtr
-
-from lingic import _core
-from lingic._data.feedback import Progress
+from lingic._data.feedback import Progress, quiet
 from lingic._data.options import check_choice, check_flag
-from lingic._data.regression import regress
-from lingic._data.table import Table
-from lingic._data.typing import Data, Floats, NanPolicy
-from lingic._discovery.lingam.order import MEASURES, RULES, Measure, greedy_order, refine_order, sparsity
-from lingic._discovery.problem import prepare
-from lingic._graphs.graph import CausalGraph, Edge
+from lingic._data.typing import Data, Name, NanPolicy
+from lingic._discovery.lingam.edges import to_edges
+from lingic._discovery.lingam.hidden import allow_hidden
+from lingic._discovery.lingam.order import MEASURES, RULES, Measure, greedy_order
+from lingic._discovery.lingam.search import Search
+from lingic._discovery.problem import Lags, prepare
+from lingic._graphs.graph import CausalGraph
 from lingic._graphs.knowledge import Knowledge
-from lingic._independence.pvalues import SMALLEST
-from lingic._models import normality
+from lingic._models.moments import Moments
 
 
 def direct_lingam(
@@ -29,15 +24,20 @@ def direct_lingam(
     refine: bool = True,
     prune: bool = True,
     knowledge: Knowledge | None = None,
+    given: Any = None,
+    lags: Lags = 0,
+    unit: Name | None = None,
+    hidden: bool = False,
+    robust: bool = True,
     nan_policy: NanPolicy = "raise",
     progress: bool | None = None,
 ) -> CausalGraph:
-    """Find a causal graph, assuming linear effects, non-Gaussian noise and no hidden common causes.
+    """Find a causal graph, with every direction and weight, assuming linear effects.
 
     Parameters
     ----------
     data : array-like
-        A 2-D array, or a pandas, polars or Arrow table, with more rows than columns.
+        A 2-D array, or a pandas, polars or Arrow table. Columns may be continuous, discrete or categories.
     measure : {"lingic", "hsic", "pwling"} or callable
         Scores the dependence ``T[i, j]`` between column i and column j's residual on it. "pwling" is
         the lingam package's default. A callable ``f(x, residual)`` gets standardised columns.
@@ -45,12 +45,22 @@ def direct_lingam(
         The next root has the smallest sum of ``max(0, T[i, j] - T[j, i])**2``, or of ``T[i, j]``.
     refine : bool
         Move each variable to the place with the best penalised likelihood, until no move helps. This
-        does not use `measure`.
+        does not use `measure`, and on a large sparse graph it does not need the default one's order.
     prune : bool
-        Keep only the parents that pay a penalty of ``log(n * d)``. Otherwise keep every predecessor.
+        Keep only the parents that pay a penalty of at least ``log(n * d)``. Otherwise keep every predecessor.
     knowledge : Knowledge, optional
+    given : name or list of names, optional
+        Columns that are adjusted for and are not nodes, such as age, batch or site.
+    lags : int or "auto"
+        The rows are in time order, and this many past values of each column become `Lag` nodes.
+    unit : name, optional
+        The column that says whose series each row belongs to. Each unit's own level is allowed for.
+    hidden : bool
+        Allow hidden common causes, and list the pairs that share one in ``graph.confounded``.
+    robust : bool
+        Treat a far-out cell as missing, unless other columns account for it.
     nan_policy : {"raise", "omit"}
-        "omit" drops whole rows.
+        "omit" uses every row that a step can use.
     progress : bool, optional
         Show a bar after a second. By default, only in a terminal or a notebook.
 
@@ -59,6 +69,16 @@ def direct_lingam(
     CausalGraph
         With `order`, and least-squares weights and p-values on the edges. Test its assumptions with
         `CausalGraph.check`.
+
+    Notes
+    -----
+    Non-Gaussian noise is what tells a cause from its effect. Where it and the knowledge do not, the edge
+    holds the best guess and is not `settled`. ``refine=False, robust=False`` is the papers' algorithm.
+
+    References
+    ----------
+    .. [1] Shimizu et al. (2011), "DirectLiNGAM: a direct method for learning a linear non-Gaussian
+       structural equation model", JMLR 12.
 
     Examples
     --------
@@ -74,35 +94,32 @@ def direct_lingam(
         check_choice("measure", measure, MEASURES, " or a function f(x, residual)")
     check_choice("rule", rule, RULES)
     refine, prune, bars = check_flag("refine", refine), check_flag("prune", prune), Progress(progress)
-    problem = prepare(data, nan_policy, knowledge)
-    table, (required, forbidden, precedes) = problem.table, problem.constraints
-
-    order = greedy_order(table, measure, rule, precedes, bars)
-    search_with = partial(_core.OrderSearch, table.standardized, table.correlations, required, forbidden)
-    penalty = math.log(table.rows * max(len(order), 1))
-    search = search_with(penalty)
+    if check_flag("hidden", hidden) and not prune:
+        raise ValueError(
+            "hidden=True needs prune=True: in a complete graph, edges can stand in for any hidden cause"
+        )
+    problem = prepare(data, nan_policy, robust, given, knowledge, lags, unit)
+    sample = problem.sample
+    if not (refine and prune) and sample.table.rows - sample.linear.rank <= len(sample.linear.values):
+        raise ValueError(
+            f"refine=False and prune=False need more rows than columns; got {sample.table.rows} rows and "
+            f"{len(sample.linear.values)} columns"
+        )
+    search = Search(problem, bars)
+    ordering = partial(greedy_order, problem, measure, rule, bars)
     if refine:
-        order = refine_order(table, search_with(penalty * sparsity(search, order)), order, precedes, bars)
-
-    edges, near_gaussian = [], []
-    for position, node in enumerate(order):
-        allowed = [cause for cause in order[:position] if not forbidden[cause, node]]
-        into, residual = _fit(table, node, search.parents(node, allowed) if prune else allowed)
-        edges += into
-        if normality.gaussian_pvalue(residual) > normality.LEVEL:
-            near_gaussian.append(node)
-    names = tuple(table.names[node] for node in order) + problem.constants
-    return problem.graph(edges, order=names, near_gaussian=problem.named(near_gaussian))
-
-
-def _fit(table: Table, node: int, parents: list[int]) -> tuple[list[Edge], Floats]:
-    """The edges into `node` by least squares, and its residual."""
-    if not parents:
-        return [], table.standardized[node]
-    slopes, inverse, residual = regress(table.standardized[node], table.standardized[parents])
-    degrees = table.rows - len(parents) - 1
-    stderrs = np.sqrt(inverse.diagonal() * (residual * residual).sum() / (table.rows - 1) / degrees)
-    pvalues = 2 * stdtr(degrees, -np.abs(slopes) / stderrs) + SMALLEST
-    weights = slopes * table.spreads[node] / table.spreads[parents]
-    fits = zip(parents, weights.tolist(), pvalues.tolist(), slopes.tolist(), strict=True)
-    return [Edge(table.names[parent], table.names[node], True, *fit) for parent, *fit in fits], residual
+        search.refine(ordering, is_asked_for=measure != "lingic" or rule != "difference")
+    else:
+        search.start(ordering())
+    fitted = search.edges(prune)
+    order, near_gaussian = search.core.order, search.near_gaussian()
+    edges, confounded = to_edges(problem, fitted), list[tuple[int, int]]()
+    if hidden:
+        order, edges, confounded = allow_hidden(problem, order, edges, bars)
+    return problem.graph(
+        edges,
+        order=tuple(sample.names[node] for node in order) + problem.constants,
+        near_gaussian=problem.named(near_gaussian),
+        confounded=problem.pairs(confounded),
+        _moments=Moments.of(sample) if quiet.get() and not hidden else None,
+    )

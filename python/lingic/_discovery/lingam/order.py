@@ -1,4 +1,4 @@
-"""A causal order: roots picked one at a time, then single moves that improve the likelihood."""
+"""DirectLiNGAM's causal order, with roots picked one at a time."""
 
 import math
 from collections.abc import Callable
@@ -11,8 +11,8 @@ import numpy as np
 from lingic import _core
 from lingic._data.feedback import Progress
 from lingic._data.regression import regress
-from lingic._data.table import Table
-from lingic._data.typing import Floats, Mask
+from lingic._data.typing import Floats
+from lingic._discovery.problem import Problem
 
 Measure: TypeAlias = Literal["lingic", "hsic", "pwling"] | Callable[[Floats, Floats], Any]
 MEASURES = {"lingic": _core.Measure.Lingic, "hsic": _core.Measure.Hsic, "pwling": _core.Measure.Pwling}
@@ -25,15 +25,16 @@ def best_root(scores: Floats, rule: str = "difference") -> int:
     return int(terms.sum(axis=1).argmin())
 
 
-def greedy_order(table: Table, measure: Measure, rule: str, precedes: Mask, progress: Progress) -> list[int]:
-    remaining, order = np.arange(len(table.names)), []
+def greedy_order(problem: Problem, measure: Measure, rule: str, progress: Progress) -> list[int]:
+    linear, size = problem.sample.linear, problem.sample.size
+    _, _, precedes, is_root = problem.constraints
+    remaining, order, residuals = np.arange(size), [], linear.values.copy()
     # Until a pair is scored, guess that it matters in proportion to its correlation.
-    losses = table.correlations**2 * 1e-6
-    steps = len(remaining) * (len(remaining) + 1) // 2
-    with table.scratch() as residuals, progress.stage("Ordering", steps, "step") as advance:
+    losses = linear.correlations**2 * 1e-6
+    with progress.stage("Ordering", size * (size + 1) // 2, "step") as advance:
         while len(remaining):
             candidates = remaining[precedes[remaining].sum(axis=0)[remaining] == 0]
-            if len(candidates) == 1:
+            if len(candidates) == 1 or is_root[candidates[0]]:
                 choice = 0
             elif callable(measure):
                 choice = best_root(_call_on_pairs(measure, residuals[candidates]), rule)
@@ -49,7 +50,9 @@ def greedy_order(table: Table, measure: Measure, rule: str, precedes: Mask, prog
             order.append(int(candidates[choice]))
             advance(len(remaining))
             remaining = remaining[remaining != order[-1]]
-            _core.regress_out(residuals, order[-1], remaining.tolist())
+            own = linear.columns[order[-1]]
+            for place, column in enumerate(own, 1):
+                _core.regress_out(residuals, column, own[place:] + linear.expand(remaining.tolist()))
     return order
 
 
@@ -65,34 +68,3 @@ def _call_on_pairs(measure: Callable[[Floats, Floats], Any], variables: Floats) 
             )
         scores[cause, effect] = score
     return scores
-
-
-def sparsity(search: _core.OrderSearch, order: list[int]) -> float:
-    """The share of the penalty to refine with: 1 up to 40% of all possible edges, and 0.2 from 80%.
-
-    In a dense graph some wrong order always saves a few edges, and the full penalty would prefer it.
-    """
-    edges = sum(len(search.parents(node, order[:place])) for place, node in enumerate(order))
-    return min(1.0, max(0.2, 1.8 - 2 * edges / max(math.comb(len(order), 2), 1)))
-
-
-def refine_order(
-    table: Table, search: _core.OrderSearch, order: list[int], precedes: Mask, progress: Progress
-) -> list[int]:
-    """Every move lowers the score, so this ends."""
-    order, settled, sweep = list(order), set[int](), 0
-    while waiting := [node for node in order if node not in settled]:
-        sweep += 1
-        with progress.stage(f"Refining, pass {sweep}", len(waiting), "variable") as advance:
-            for node in waiting:
-                current = order.index(node)
-                del order[current]
-                first = int(precedes[order, node].nonzero()[0].max(initial=-1)) + 1
-                last = int(precedes[node, order].nonzero()[0].min(initial=len(order)))
-                best = search.best_position(table.standardized, node, order, current, (first, last))
-                order.insert(best, node)
-                if best != current:
-                    settled.clear()
-                settled.add(node)
-                advance(1)
-    return order

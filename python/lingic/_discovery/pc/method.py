@@ -1,22 +1,28 @@
 """The PC algorithm (Spirtes, Glymour and Scheines, 2000)."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from lingic._data.feedback import Progress
 from lingic._data.options import check_count, check_number
-from lingic._data.table import Table
-from lingic._data.typing import Data, Floats, Indices, NanPolicy
-from lingic._discovery.pc.separating_sets import SeparatingSets, Separations
-from lingic._discovery.pc.skeleton import Judge, Limits, find_skeleton, pair_ids
-from lingic._discovery.problem import prepare
-from lingic._graphs.algorithms import arrows_of, drop_cycles
+from lingic._data.typing import Data, Name, NanPolicy
+from lingic._discovery.pc.arrows import by_correlations, by_tests, orient
+from lingic._discovery.pc.judge import Judge
+from lingic._discovery.pc.repairs import restore_twins, retest_triangles
+from lingic._discovery.pc.separating_sets import SeparatingSets
+from lingic._discovery.pc.series import search_series
+from lingic._discovery.pc.skeleton import Limits, Skeleton
+from lingic._discovery.problem import Lags, prepare
 from lingic._graphs.graph import CausalGraph, Edge
-from lingic._graphs.knowledge import Constraints, Knowledge
-from lingic._graphs.orientation import Orientation
-from lingic._independence.base import Test
+from lingic._graphs.knowledge import Knowledge
 from lingic._independence.registry import TestChoice, find_test
+
+#: The budget grows with the graph, so that only hubs exhaust it.
+BUDGET_PER_EDGE = 500
+#: The rows that the tests of one depth may pass over. It is a few seconds' work.
+MOST_WORK = 4e8
 
 
 def pc(
@@ -26,19 +32,24 @@ def pc(
     alpha: float = 0.05,
     max_depth: int | None = None,
     knowledge: Knowledge | None = None,
+    given: Any = None,
+    lags: Lags = 0,
+    unit: Name | None = None,
+    robust: bool = True,
     nan_policy: NanPolicy = "raise",
     progress: bool | None = None,
 ) -> CausalGraph:
     """Find a causal graph up to its equivalence class, assuming no hidden common causes.
 
     An edge goes when some neighbours of either end make its ends independent. A triple a - b - c is a
-    collider if b is not in the set that separated a and c. Meek's rules direct what follows.
+    collider if a and c are clearly more dependent given b than not. Colliders are added from the strongest
+    down, and Meek's rules direct what follows.
 
     Parameters
     ----------
     data : array-like
         A 2-D array, or a pandas, polars or Arrow table.
-    test : {"combined", "lingic", "scit", "hsic", "fisher_z"} or callable
+    test : {"combined", "lingic", "nonlinear", "scit", "hsic", "fisher_z"} or callable
         A callable ``f(x, y, given)`` returns a p-value or an object with ``.pvalue``. It gets float64
         columns in the data's units, and ``given=None`` when there are none. "scit" uses ``20 / alpha``
         permutations.
@@ -46,87 +57,77 @@ def pc(
         A p-value above it counts as independence.
     max_depth : int, optional
         The most columns to condition on, and never more than the rows less 4. By default the search
-        stops, with a warning, before a depth of 2 or more that has over 500 tests an edge and over
-        2,000,000 in all (200,000 for "lingic"; 20,000 for "hsic", "scit" and callables).
-    knowledge, nan_policy, progress
-        As for `direct_lingam`.
+        stops, with a warning, before a depth of 2 or more that would take more than a few seconds.
+    knowledge, given, lags, unit, robust, nan_policy, progress
+        As for `direct_lingam`. `robust` is the test's too. A later tier is never conditioned on.
 
     Returns
     -------
     CausalGraph
-        With `separating_sets`, and the `conflicts` that were left undirected.
+        With `separating_sets`, a p-value on each edge, and the `conflicts` between colliders.
+
+    References
+    ----------
+    .. [1] Spirtes, Glymour and Scheines (2000), "Causation, Prediction, and Search", MIT Press.
+    .. [2] Colombo and Maathuis (2014), "Order-independent constraint-based causal structure learning", JMLR
+    15.
 
     Examples
     --------
     >>> import lingic, numpy as np
     >>> a, b, c, d = np.random.default_rng(0).uniform(-1, 1, (4, 1000))
-    >>> lingic.pc({"rain": a, "hose": b, "mud": a + b + c, "mess": a + b + c + d})
-    CausalGraph with 4 nodes and 3 edges
-      rain -> mud
-      hose -> mud
-      mud -> mess
+    >>> graph = lingic.pc({"rain": a, "hose": b, "mud": a + b + c, "mess": a + b + c + d})
+    >>> [(edge.cause, edge.effect) for edge in graph.edges if edge.settled]
+    [('rain', 'mud'), ('hose', 'mud'), ('mud', 'mess')]
     """
     alpha, bars = check_number("alpha", alpha, 0, 1), Progress(progress)
-    chosen = find_test(test).resolving(alpha)
+    chosen = find_test(test, robust).resolving(alpha)
     depth = np.inf if max_depth is None else check_count("max_depth", max_depth, 0)
-    problem = prepare(data, nan_policy, knowledge, wide=True)
-    table, names = problem.table, problem.table.names
-    budget = chosen.budget
-    limits = Limits(int(min(depth, table.rows - 4)), budget if max_depth is None else None, budget // 20)
-    found, separations = search(
-        partial(_judge, table, chosen, alpha), alpha, problem.constraints, limits, bars
+    problem = prepare(data, nan_policy, robust, given, knowledge, lags, unit)
+    sample, (required, forbidden, precedes, _) = problem.sample, problem.constraints
+    judge, testable, names = Judge(sample, chosen, alpha, precedes), ~(required | required.T), sample.names
+    limits = Limits(
+        int(min(depth, sample.table.rows - sample.linear.rank - 4)),
+        _Budget(judge) if max_depth is None else None,
+        max(100, chosen.budget // 20 * 1000 // max(sample.table.rows // 10, 1000)),
     )
+    skeleton = Skeleton(~(forbidden & forbidden.T) & ~np.eye(sample.size, dtype=np.bool_), alpha, bars)
+    if sample.reading.lags:
+        search_series(skeleton, testable, judge, limits)
+    else:
+        skeleton.search(testable, judge, limits)
+    if chosen.robust and chosen.is_linear and not sample.reading.lags:
+        retest_triangles(skeleton, testable, judge, skeleton.depth)
+    if robust:
+        restore_twins(skeleton, judge, limits)
 
-    edges = [Edge(names[a], names[b]) for a, b in found.arrows]
-    edges += [Edge(names[a], names[b], directed=False) for a, b in found.undirected()]
-    conflicts = sorted(
-        {problem.named(pair) for pair in found.conflicts},
-        key=lambda pair: list(map(problem.nodes.index, pair)),
+    is_linear = chosen.is_linear and not sample.table.categories[: sample.size].any()
+    evidence = (
+        partial(by_correlations, sample.linear) if is_linear else partial(by_tests, judge.run, skeleton)
     )
-    separating_sets = SeparatingSets(separations, names, problem.nodes)
-    return problem.graph(edges, separating_sets=separating_sets, conflicts=tuple(conflicts))
+    found, settled = orient(skeleton, problem.constraints, evidence)
+    pvalues = np.maximum(skeleton.pvalues, skeleton.pvalues.T)
+    edges = [
+        Edge(
+            names[a],
+            names[b],
+            (a, b) in found.arrows,
+            pvalue=float(pvalues[a, b]) or None,
+            settled=(a, b) in settled,
+        )
+        for a, b in [*found.arrows, *found.undirected()]
+    ]
+    separating_sets = SeparatingSets(skeleton.separations, names, problem.nodes)
+    return problem.graph(edges, separating_sets=separating_sets, conflicts=problem.pairs(found.conflicts))
 
 
-def search(
-    judge: Judge, alpha: float, constraints: Constraints, limits: Limits, progress: Progress
-) -> tuple[Orientation, Separations]:
-    """PC on column indices: the oriented graph and the separating sets."""
-    required, forbidden, precedes = constraints
-    possible = ~(forbidden & forbidden.T) & ~np.eye(len(required), dtype=np.bool_)
-    adjacent, separations = find_skeleton(possible, required | required.T, judge, alpha, limits, progress)
+class _Budget:
+    """Expects the same work per test as at the depth before."""
 
-    # An edge forbidden one way must go the other. If that closes a cycle, it can go neither way.
-    known = required | (adjacent & forbidden.T)
-    forced = arrows_of(known & precedes) + arrows_of(known & ~precedes)
-    kept = drop_cycles(forced)
-    impossible = {edge for a, b in set(forced) - set(kept) for edge in [(a, b), (b, a)]}
-    for edge in impossible:
-        adjacent[edge] = False
-    found = Orientation(adjacent, kept)
-    found.conflicts |= impossible
-    # A pair that knowledge removed was never tested, so it says nothing about a collider.
-    found.orient(
-        (a, middle, b)
-        for a, middle, b in found.unshielded_triples()
-        if (given := separations.get(a, b)) is not None and middle not in given
-    )
-    return found, separations
+    def __init__(self, judge: Judge) -> None:
+        self.judge, self.work, self.tests = judge, 0.0, 1
 
-
-def _judge(table: Table, test: Test, alpha: float, queries: Indices) -> Floats:
-    """Tries each pair's sets from the smallest partial correlation up, until one separates it."""
-    if test.is_cheap:
-        return test.many(table, queries)[1]
-    correlations, ranks = table.partial_correlations(queries)
-    waiting = test.may_pass(table, queries, correlations, ranks, alpha).nonzero()[0]
-    pairs, pvalues = pair_ids(queries, len(table.names)), np.zeros(len(queries))
-    waiting = waiting[np.lexsort((np.abs(correlations[waiting]), pairs[waiting]))]
-    width = 1
-    while len(waiting):
-        in_line = pairs[waiting]
-        due = np.arange(len(waiting)) - np.searchsorted(in_line, in_line) < width
-        asked = waiting[due]
-        pvalues[asked] = test.many(table, queries[asked])[1]
-        waiting = waiting[~due & ~np.isin(in_line, in_line[due][pvalues[asked] > alpha])]
-        width *= 2
-    return pvalues
+    def __call__(self, tests: int, edges: int) -> bool:
+        expected = (self.judge.work - self.work) / self.tests * tests
+        self.work, self.tests = self.judge.work, tests
+        return tests <= max(self.judge.test.budget, BUDGET_PER_EDGE * edges) and expected <= MOST_WORK

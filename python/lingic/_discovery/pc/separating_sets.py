@@ -16,13 +16,24 @@ class Separations:
         self._places = np.full((size, size, 2), -1, np.int32)
 
     def add(self, queries: Indices) -> None:
+        if not len(queries):
+            return
         x, y = queries[:, 0], queries[:, 1]
         self._places[x, y, 0], self._places[x, y, 1] = len(self._blocks), np.arange(len(queries))
         self._blocks.append(queries[:, 2:].copy())
 
+    def remove(self, x: int, y: int) -> None:
+        self._places[min(x, y), max(x, y)] = -1
+
     def get(self, x: int, y: int) -> list[int] | None:
         block, row = self._places[min(x, y), max(x, y)].tolist()
         return None if block < 0 else self._blocks[block][row].tolist()
+
+    def blocks(self) -> Iterator[Indices]:
+        """Rows of x, y and the set."""
+        for index, sets in enumerate(self._blocks):
+            if len(pairs := np.argwhere(self._places[..., 0] == index)):
+                yield np.hstack([pairs, sets[self._places[*pairs.T, 1]]])
 
     def pairs(self) -> Indices:
         return np.argwhere(self._places[..., 0] >= 0)
@@ -34,6 +45,13 @@ class SeparatingSets(Mapping[tuple[Name, Name], tuple[Name, ...]]):
     def __init__(self, separations: Separations, names: tuple[Name, ...], nodes: tuple[Name, ...]) -> None:
         self._separations, self._names, self._nodes = separations, names, nodes
         self._indices = {name: index for index, name in enumerate(names)}
+
+    def blocks(self) -> Iterator[Indices]:
+        """`Separations.blocks`, as places among the nodes."""
+        places = np.array(
+            [*map({name: place for place, name in enumerate(self._nodes)}.__getitem__, self._names)]
+        )
+        return (places[block] for block in self._separations.blocks())
 
     def __getitem__(self, pair: tuple[Name, Name]) -> tuple[Name, ...]:
         known = isinstance(pair, tuple) and len(pair) == 2 and all(name in self._indices for name in pair)

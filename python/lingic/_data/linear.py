@@ -1,0 +1,113 @@
+"""A table as least squares sees it: standardised, with categories as indicators and `given` taken out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lingic import _core
+from lingic._data.regression import invert, negligible
+from lingic._data.table import Table
+from lingic._data.typing import Floats, Indices
+
+
+@dataclass
+class Linear:
+    #: One row per column. Node i has row i, and a category has further ones after those of the nodes.
+    #: A missing cell holds its expected value.
+    values: Floats
+    columns: list[list[int]]
+    correlations: Floats
+    #: Per column, in the data's units; and its rounding error, in standard deviations.
+    spreads: Floats
+    roundings: Floats
+    #: Per node, the rows that it lacks.
+    gaps: list[Indices]
+    #: The rank of what was given.
+    rank: int
+
+    @property
+    def has_gaps(self) -> bool:
+        return any(map(len, self.gaps))
+
+    @property
+    def rows(self) -> float:
+        """How many rows a partial correlation is worth."""
+        count = self.values.shape[1]
+        present = 1 - sum(map(len, self.gaps)) / max(count * len(self.gaps), 1)
+        return float((count - self.rank) * present**3)
+
+    def expand(self, nodes: list[int]) -> list[int]:
+        return [column for node in nodes for column in self.columns[node]]
+
+    def whole_rows(self, nodes: list[int]) -> Indices | slice:
+        gaps = [self.gaps[node] for node in nodes if len(self.gaps[node])]
+        return np.delete(np.arange(self.values.shape[1]), np.concatenate(gaps)) if gaps else slice(None)
+
+
+def indicators(codes: Floats, count: int) -> list[Floats]:
+    """One for each label but the first. A missing code is missing in each."""
+    return [np.where(np.isnan(codes), np.nan, codes == label) for label in range(1, count)]
+
+
+def linearize(table: Table, size: int) -> Linear:
+    """The first `size` columns are the nodes. The others are given, and have no missing cell."""
+    raw, columns = table.columns[:size], [[node] for node in range(size)]
+    gaps = [np.flatnonzero(np.isnan(column)) if table.has_gaps else np.arange(0) for column in raw]
+    for node in table.categories[:size].nonzero()[0].tolist():
+        raw[node], *more = indicators(raw[node], len(table.labels[node].values))
+        columns[node] += range(len(raw), len(raw) + len(more))
+        raw += more
+    holes = {column: gaps[node] for node in range(size) for column in columns[node] if len(gaps[node])}
+    for column, rows in holes.items():
+        raw[column] = raw[column].copy()
+        raw[column][rows] = np.nanmean(raw[column])
+    values, rank = np.empty((len(raw), table.rows)), 0
+    spreads, roundings = _core.standardize(raw, values)
+    if given := table.columns[size:]:
+        categories = table.categories[size:].nonzero()[0].tolist()
+        present = {column: np.delete(values[column], rows)[None] for column, rows in holes.items()}
+        rank = _core.partial_out(values, given, categories)
+        for column, own in present.items():
+            _core.partial_out(own, [np.delete(other, holes[column]) for other in given], categories)
+            values[column] = np.insert(own[0], holes[column] - np.arange(len(holes[column])), 0)
+        left = np.sqrt(np.einsum("ij,ij->i", values, values) / (table.rows - 1))
+        left[left**2 < negligible(0, roundings.max(initial=0))] = np.inf
+        values /= left[:, None]
+        spreads, roundings = spreads * np.where(left < np.inf, left, 0), roundings / left
+    if not holes:
+        return Linear(values, columns, _core.correlations(values), spreads, roundings, gaps, rank)
+    covariance = _fill(values, holes)
+    sizes = np.sqrt(covariance.diagonal()) + (spreads == 0)
+    values /= sizes[:, None]
+    return Linear(
+        values, columns, covariance / np.outer(sizes, sizes), spreads * sizes, roundings, gaps, rank
+    )
+
+
+def _fill(values: Floats, holes: dict[int, Indices]) -> Floats:
+    """The covariance by expectation and maximisation, which needs no Gaussian data if cells go missing at
+    random.
+    """
+    missing = np.zeros(values.shape, np.bool_)
+    for column, rows in holes.items():
+        missing[column, rows] = True
+    (size, n), counts = values.shape, missing.sum(axis=0)
+    # Rows with equally many missing cells are solved together.
+    groups = [np.flatnonzero(counts == count) for count in np.unique(counts[counts > 0])]
+    places = [missing[:, rows].T.nonzero()[1].reshape(len(rows), -1) for rows in groups]
+    covariance, ridge = _core.correlations(values), 1e-10 + 0.1 * (n < 2 * size)
+    for _ in range(40):
+        precision, doubt = invert(covariance + ridge * np.eye(size)), np.zeros(size * size)
+        values[missing] = 0
+        for rows, own in zip(groups, places, strict=True):
+            spread = np.linalg.inv(precision[own[:, :, None], own[:, None, :]])
+            pulls = np.einsum("rmd,dr->rm", precision[own], values[:, rows])
+            values[own, rows[:, None]] = -np.einsum("rij,rj->ri", spread, pulls)
+            doubt += np.bincount(
+                (own[:, :, None] * size + own[:, None, :]).ravel(), spread.ravel(), size * size
+            )
+        values -= values.mean(axis=1, keepdims=True)
+        before, covariance = covariance, _core.correlations(values) + doubt.reshape(size, size) / (n - 1)
+        if np.abs(covariance - before).max() < 1e-5:
+            break
+    return covariance

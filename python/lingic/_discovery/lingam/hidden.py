@@ -1,0 +1,206 @@
+"""The search for a graph with hidden common causes.
+
+Each node's error comes from instrumental variables, with its parents' errors as the instruments (as in
+Wang and Drton, 2023). In the true graph two errors are then dependent only where a hidden cause joins
+them. A graph pays for its edges and for each dependent pair, up to a cap, at which the pair is confounded.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
+
+import numpy as np
+from scipy.special import chdtrc
+
+from lingic import _core
+from lingic._data.feedback import Progress
+from lingic._data.typing import Floats
+from lingic._discovery.problem import Problem
+from lingic._graphs.algorithms import Arrow, arrows_of, respecting
+from lingic._graphs.graph import Edge
+from lingic._models.instruments import instrumented_edges
+
+#: In units of -log p. The first FREE of each pair's evidence is what chance gives.
+EDGE, FREE, CAP, ADJACENT_CAP = 4.0, 2.0, 7.6, 12.0
+#: A third pair among three confounded nodes needs no third cause.
+TRIANGLE_REFUND = 3.0
+#: A pair with this much evidence is worth trying to mend.
+TROUBLE = 2.0
+
+Parents = tuple[frozenset[int], ...]
+
+
+@dataclass
+class State:
+    parents: Parents
+    order: list[int]
+    #: Per node, the number of its error.
+    errors: list[int]
+    evidence: Floats
+    caps: Floats
+    score: float
+
+
+class Scorer:
+    def __init__(self, problem: Problem, fixed: list[int]) -> None:
+        self.linear, self.size = problem.sample.linear, problem.sample.size
+        self.precedes = [set(column.nonzero()[0].tolist()) for column in problem.constraints.precedes.T]
+        self.fixed, self.is_tested = set(fixed), np.ones(self.size, np.bool_)
+        self.is_tested[fixed] = False
+        self.core = _core.Errors(self.linear.values, [gaps.tolist() for gaps in self.linear.gaps])
+        self.numbers: dict[tuple[int, frozenset[int]], int] = {}
+        #: Per error, its correlations with the columns.
+        self.reaches: list[Floats] = []
+        # With more rows, a slight misfit shows more.
+        self.growth = max(1.0, self.linear.rows / 1000) ** 0.15
+
+    def _error(self, node: int, parents: frozenset[int], errors: list[int]) -> int:
+        key = node, frozenset(() if node in self.fixed else (errors[parent] for parent in parents))
+        if key not in self.numbers:
+            own = self.linear.columns[node]
+            weights = np.zeros((len(own), len(self.linear.correlations)))
+            weights[range(len(own)), own] = 1
+            correlations, leaks = self.linear.correlations, np.zeros((0, weights.shape[1]))
+            if key[1]:
+                columns = self.linear.expand(sorted(parents))
+                moments = np.vstack([self.reaches[errors[parent]] for parent in sorted(parents)])
+                inverse, leaks = np.linalg.pinv(moments[:, columns], 1e-10), np.zeros_like(moments)
+                weights[0, columns], leaks[:, columns] = -inverse @ moments[:, node], inverse.T
+            reach = weights @ correlations
+            reach /= np.sqrt((reach * weights).sum(axis=1, keepdims=True).clip(1e-20))
+            self.numbers[key] = len(self.reaches)
+            self.reaches.append(reach)
+            self.core.add(weights[0], reach[0], leaks, [node, *parents] if key[1] else [node])
+        return self.numbers[key]
+
+    def state(self, parents: Parents) -> State | None:
+        """None if the graph has a cycle, or a path against the tiers."""
+        try:
+            order = list(
+                TopologicalSorter(
+                    {node: own | self.precedes[node] for node, own in enumerate(parents)}
+                ).static_order()
+            )
+        except CycleError:
+            return None
+        errors, arrows = [0] * self.size, np.zeros((self.size, self.size), np.bool_)
+        for node in order:
+            errors[node] = self._error(node, parents[node], errors)
+            arrows[list(parents[node]), node] = True
+        statistics, adjacent = self.core.statistics(errors, self.is_tested), arrows | arrows.T
+        evidence = np.zeros_like(statistics)
+        # Most pairs are far under what chance gives.
+        some = statistics > 8
+        evidence[some] = np.maximum(-np.log(chdtrc(6 - adjacent[some], statistics[some]) + 1e-300) - FREE, 0)
+        caps = np.where(adjacent, ADJACENT_CAP, CAP) * self.growth
+        joined = (evidence >= caps).astype(np.float64)
+        refund = TRIANGLE_REFUND * self.growth * (joined * (joined @ joined > 0)).sum() / 6
+        score = EDGE * self.growth * arrows.sum() + np.minimum(evidence, caps).sum() / 2 - refund
+        return State(parents, order, errors, evidence, caps, float(score))
+
+
+def _changed(parents: Parents, removed: list[Arrow], added: list[Arrow]) -> Parents:
+    new = list(parents)
+    for cause, effect in removed:
+        new[effect] -= {cause}
+    for cause, effect in added:
+        new[effect] |= {cause}
+    return tuple(new)
+
+
+def _moves(state: State, node: int) -> Iterator[tuple[list[Arrow], list[Arrow]]]:
+    """The arrows to remove and to add, around the edges into one node."""
+    parents, troubled = state.parents, state.evidence > TROUBLE
+    for cause in sorted(parents[node]):
+        arrow, shared = (cause, node), sorted(parents[node] & parents[cause])
+        yield [arrow], []
+        # A confounder that was taken for an edge brings false edges from the cause's own parents.
+        if shared:
+            yield [arrow, *((other, node) for other in shared)], []
+            yield from (([arrow, (other, node)], []) for other in shared if len(shared) > 1)
+            yield [arrow, *((other, cause) for other in shared)], []
+        yield from (
+            ([arrow, (other, node)], [])
+            for other in sorted(parents[node])
+            if other < cause and other not in shared and cause not in parents[other]
+        )
+        if troubled[cause].any() or troubled[node].any():
+            yield [arrow], [(node, cause)]
+    for other in troubled[node].nonzero()[0].tolist():
+        if other not in parents[node] and node not in parents[other]:
+            yield [], [(other, node)]
+
+
+def allow_hidden(
+    problem: Problem, order: list[int], edges: list[Edge], progress: Progress
+) -> tuple[list[int], list[Edge], list[Arrow]]:
+    """Climbs from the graph without hidden causes. Returns the order, the edges and the confounded pairs."""
+    sample, (required, forbidden, precedes, is_root) = problem.sample, problem.constraints
+    place = {name: node for node, name in enumerate(sample.names)}
+    plain = {(place[edge.cause], place[edge.effect]): edge for edge in edges}
+    start = _changed((frozenset(),) * sample.size, [], list(plain))
+    # A discrete effect has no error that adds to its causes, so its edges stay as they are.
+    fixed = [
+        node
+        for node in range(sample.size)
+        if is_root[node] or (sample.is_discrete(node) and (start[node] or sample.table.categories[node]))
+    ]
+    scorer = Scorer(problem, fixed)
+
+    def is_allowed(removed: list[Arrow], added: list[Arrow]) -> bool:
+        breaks_knowledge = any(required[arrow] for arrow in removed) or any(
+            forbidden[arrow] for arrow in added
+        )
+        return not breaks_knowledge and not any(effect in scorer.fixed for _, effect in removed + added)
+
+    def neighbours(state: State, node: int) -> Iterator[State]:
+        return filter(
+            None,
+            (
+                scorer.state(_changed(state.parents, *move))
+                for move in _moves(state, node)
+                if is_allowed(*move)
+            ),
+        )
+
+    state = scorer.state(start)
+    assert state is not None
+    with progress.stage("Hidden causes", None, "node") as advance:
+        waiting = list(order)
+        while waiting:
+            node = waiting.pop(0)
+            if (
+                best := min(neighbours(state, node), key=lambda found: found.score, default=state)
+            ).score < state.score - 1e-6:
+                moved = [
+                    other
+                    for other in best.order
+                    if best.errors[other] != state.errors[other]
+                    or (best.evidence[other] != state.evidence[other]).any()
+                ]
+                state, waiting = best, list(dict.fromkeys([node, *waiting, *moved]))
+            advance(1)
+
+    joined = state.evidence >= state.caps
+    # Two confounded pairs that meet make the third likely.
+    joined |= (joined.astype(np.float64) @ joined > 0) & (state.evidence > TROUBLE)
+    confounded, arrows = arrows_of(np.triu(joined)), np.zeros_like(precedes)
+    for effect, own in enumerate(state.parents):
+        arrows[list(own), effect] = True
+    order, edges = respecting(order, arrows | precedes), []
+    for (cause, effect), edge in instrumented_edges(sample, order, arrows, joined).items():
+        if effect in scorer.fixed:
+            edges.append(plain[cause, effect])
+            continue
+        others = scorer.state(_changed(state.parents, [(cause, effect)], [(effect, cause)]))
+        is_sure = forbidden[effect, cause] or others is None or others.score > state.score + EDGE
+        was_sure = (cause, effect) in plain and plain[cause, effect].settled
+        edges.append(
+            replace(
+                edge,
+                settled=bool(
+                    precedes[cause, effect] or ((is_sure or was_sure) and not joined[cause, effect])
+                ),
+            )
+        )
+    return order, edges, confounded

@@ -1,0 +1,181 @@
+"""The search for the causal order with the best penalised likelihood."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from lingic import _core
+from lingic._data.feedback import Progress
+from lingic._data.linear import indicators
+from lingic._data.typing import Floats
+from lingic._discovery.problem import Problem
+from lingic._graphs.algorithms import respecting
+from lingic._models import normality
+
+#: Ordering by LiNGIC pays on up to this many nodes if the rows are few, and past this mean degree.
+FEW_NODES, FEW_ROWS, DENSE = 12, 2000, 7.0
+#: The mean degree that the penalty expects of a sparse graph.
+SPARSE = 3.5
+#: With Gaussian noise, the search is shaken until this many tries in a row have not helped.
+PATIENCE = 24
+REPAIRS = 3
+
+
+class Node(NamedTuple):
+    columns: list[int]
+    required: list[int]
+    forbidden: list[int]
+    earlier: list[int]
+    gaps: list[int]
+    levels: Floats | None
+    offsets: list[Floats]
+
+
+class Search:
+    def __init__(self, problem: Problem, progress: Progress) -> None:
+        self.problem, self.progress, sample = problem, progress, problem.sample
+        linear, (required, forbidden, precedes, self.is_root) = sample.linear, problem.constraints
+        self.free = sample.size - int(self.is_root.sum())
+        lists = [_by_column(matrix & ~self.is_root) for matrix in (required, forbidden, precedes)]
+        nodes = [
+            Node(
+                linear.columns[node],
+                lists[0][node],
+                lists[1][node],
+                lists[2][node],
+                linear.gaps[node].tolist(),
+                *self._levels(node),
+            )
+            for node in range(sample.size)
+        ]
+        self.repairs = 0
+        self.is_mixed = any(node.levels is not None for node in nodes)
+        self.core = _core.Lingam(
+            linear.values, linear.correlations, nodes, linear.rows, sample.size - self.free
+        )
+        # Each pair is a chance for a false edge, so the penalty grows with the ratio of pairs to edges.
+        size = max(sample.size, 2)
+        self.dense_penalty = math.log(max(linear.rows, 2) * size)
+        self.penalty = max(
+            self.dense_penalty, math.log(max(linear.rows, 2)) + 2.7 * math.log((size - 1) / SPARSE)
+        )
+        if sample.reading.lags and sample.reading.unit is not None:
+            # Making up for the means of short series adds to the slopes' variance.
+            inflation = 1 + min(2, 14 * linear.rank / sample.table.rows)
+            self.penalty, self.dense_penalty = inflation * self.penalty, inflation * self.dense_penalty
+
+    def _levels(self, node: int) -> tuple[Floats | None, list[Floats]]:
+        sample = self.problem.sample
+        if self.is_root[node] or not sample.is_discrete(node):
+            return None, []
+        linear, codes = sample.linear, sample.table.columns[node]
+        if not linear.rank:
+            return codes, []
+        own = linear.columns[node]
+        raw = indicators(codes, len(own) + 1) if len(own) > 1 else [codes]
+        fits = [
+            np.nan_to_num((values - np.nanmean(values)) / linear.spreads[column] - linear.values[column])
+            for values, column in zip(raw, own, strict=True)
+            if linear.spreads[column]
+        ]
+        return codes, fits
+
+    def start(self, order: list[int], share: float = 1.0) -> None:
+        self.order_penalty = share * self.penalty
+        self.core.start(order, self.order_penalty)
+
+    def refine(self, ordering: Callable[[], list[int]], is_asked_for: bool) -> None:
+        """`ordering` is most of the time on a large sparse graph, and no help there."""
+        sample = self.problem.sample
+        is_tall = sample.linear.rows > 2 * sample.size
+        is_small = self.free <= FEW_NODES and sample.table.rows <= FEW_ROWS
+        chain = [node for node in self.problem.chain if node < sample.size]
+        chain = respecting(
+            sorted(chain, key=lambda node: not self.is_root[node]), self.problem.constraints.precedes
+        )
+        if is_asked_for or (is_small and is_tall):
+            self._start_dense(ordering())
+        else:
+            self.start(chain)
+            self.core.sweep(gaussian=True)
+            if is_tall and 2 * self.core.edge_count > DENSE * (sample.size + sample.size - self.free):
+                self.core.sweep(gaussian=True)
+            if is_tall and 2 * self.core.edge_count > DENSE * (sample.size + sample.size - self.free):
+                self._start_dense(ordering())
+            else:
+                self._climb(gaussian=True)
+                self.repairs = REPAIRS
+        if self.free > 1 and not self.is_mixed and normality.all_gaussian(self._shapes().values()):
+            self._shake()
+        else:
+            self._climb(gaussian=False)
+
+    def _start_dense(self, order: list[int]) -> None:
+        """In a dense graph some wrong order always saves a few edges, and the full penalty would prefer
+        it.
+        """
+        self.start(order)
+        share = self.core.edge_count / max(math.comb(len(order), 2), 1)
+        if share > 0.15:
+            self.penalty = self.dense_penalty
+            self.start(order, min(1.0, max(0.2, 1.8 - 2 * share)))
+
+    def _climb(self, gaussian: bool) -> None:
+        """Every move lowers the score, so this ends."""
+        self.core.wake()
+        with self.progress.stage("Refining", None, "move") as advance:
+            while moved := self.core.sweep(gaussian):
+                advance(moved)
+
+    def _shake(self) -> None:
+        """Gaussian noise gives the search no slope to follow among equivalent graphs."""
+        self._climb(gaussian=True)
+        self.repairs = 0
+        fewest, futile = self.core.edge_count, 0
+        with self.progress.stage("Shaking", None, "try") as advance:
+            for seed in range(3 * PATIENCE):
+                self.core.shake(seed)
+                futile, fewest = (
+                    (0, self.core.edge_count) if self.core.edge_count < fewest else (futile + 1, fewest)
+                )
+                advance(1)
+                if futile == min(PATIENCE, self.free // 2 + 1):
+                    break
+
+    def _shapes(self) -> dict[int, list[float]]:
+        sample = self.problem.sample
+        return {
+            node: shape
+            for node, shape in enumerate(self.core.shapes())
+            if not self.is_root[node] and not sample.is_discrete(node)
+        }
+
+    def edges(self, prune: bool) -> list[_core.FittedEdge]:
+        """Single moves can end in a tangle of wrong edges. These show by their misfit, and are turned
+        round.
+        """
+        fitted, tried = self.core.edges(self.penalty if prune else None), set[tuple[int, int]]()
+        for _ in range(self.repairs * prune):
+            doubts = {(one.cause, one.effect): max(one.misfit - 3, -one.evidence / 8) for one in fitted}
+            suspects = sorted(
+                (pair for pair, doubt in doubts.items() if doubt > 0 and pair not in tried),
+                key=lambda pair: -doubts[pair],
+            )
+            tried.update(suspects := suspects[: 6 + self.free // 10])
+            if not self.core.turn(suspects, self.order_penalty):
+                break
+            fitted = self.core.edges(self.penalty)
+        return fitted
+
+    def near_gaussian(self) -> list[int]:
+        return [node for node, shape in self._shapes().items() if normality.pvalue(*shape) > normality.LEVEL]
+
+
+def _by_column(matrix: np.ndarray) -> list[list[int]]:
+    """For each column, the rows that are true."""
+    found: list[list[int]] = [[] for _ in matrix]
+    if matrix.any():
+        found = [column.nonzero()[0].tolist() for column in matrix.T]
+    return found

@@ -1,0 +1,88 @@
+"""PC's directions: colliders from the strongest evidence down, and what follows from them."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import chdtri
+
+from lingic import _core
+from lingic._data.linear import Linear
+from lingic._data.typing import Floats, Mask
+from lingic._discovery.pc.skeleton import Skeleton, Tests
+from lingic._graphs.algorithms import Arrow, arrows_of
+from lingic._graphs.knowledge import Constraints
+from lingic._graphs.orientation import Orientation
+
+Triple = tuple[int, int, int]
+#: Per triple, how much more dependent its ends are given the middle, on the chi-squared scale.
+Evidence = Callable[[list[Triple], Orientation], Floats]
+LEAST_GAP = 4.0
+
+
+def by_correlations(linear: Linear, triples: list[Triple], graph: Orientation) -> Floats:
+    """The best separating set with the middle, against the best without, among all small sets."""
+    least = np.reshape(
+        _core.collider_evidence(linear.correlations, list(map(sorted, graph.neighbours)), triples), (-1, 2)
+    )
+    return np.asarray(np.arctanh(np.minimum(least, 1 - 1e-15) ** 0.5) ** 2 @ [linear.rows, -linear.rows])
+
+
+def by_tests(tests: Tests, skeleton: Skeleton, triples: list[Triple], _: Orientation) -> Floats:
+    """The set that separated the ends, with the middle and without."""
+    queries = []
+    for a, middle, b in triples:
+        others = [node for node in skeleton.separations.get(a, b) or () if node != middle]
+        queries += [[a, b, *others, middle], [a, b, *others]]
+    pvalues, sizes = np.zeros(len(queries)), np.array(list(map(len, queries)))
+    for size in np.unique(sizes):
+        own = np.flatnonzero(sizes == size)
+        pvalues[own] = tests(np.array([queries[index] for index in own], np.int64))
+    scores = chdtri(1, pvalues.clip(1e-300)).reshape(-1, 2)
+    # A permutation test has no small p-values, so a rejection alone must be able to count.
+    decisive = (pvalues[::2] <= skeleton.alpha / 5) & (pvalues[1::2] > skeleton.alpha)
+    return np.asarray(np.maximum(scores @ [1, -1], decisive * (LEAST_GAP + 1e-3)))
+
+
+def orient(
+    skeleton: Skeleton, constraints: Constraints, evidence: Evidence
+) -> tuple[Orientation, set[Arrow]]:
+    """The graph, and those of its arrows that rest on no conflict."""
+    adjacent, (required, forbidden, precedes, _) = skeleton.adjacent.copy(), constraints
+    found, impossible = _known(adjacent, required | (adjacent & forbidden.T), precedes)
+    known = sorted(found.arrows)
+    # A pair that knowledge removed was never tested, so it says nothing about a collider.
+    triples = [
+        (a, middle, b)
+        for a, middle, b in found.unshielded_triples()
+        if not {(a, middle), (b, middle)} <= found.arrows
+        and found.allows(a, middle)
+        and found.allows(b, middle)
+        and skeleton.separations.get(a, b) is not None
+    ]
+    gaps = evidence(triples, found) if triples else np.zeros(0)
+    colliders = [
+        triples[index] for index in np.argsort(-gaps.round(6), kind="stable") if gaps[index] > LEAST_GAP
+    ]
+    found.orient(colliders)
+    settled = found.arrows
+    if found.conflicts:
+        doubted = found.conflicts | {(b, a) for a, b in found.conflicts}
+        clear = Orientation(adjacent, known, precedes)
+        clear.orient((a, middle, b) for a, middle, b in colliders if not {(a, middle), (b, middle)} & doubted)
+        settled = (found.arrows & clear.arrows) - doubted
+    found.conflicts |= impossible
+    return found, settled
+
+
+def _known(adjacent: Mask, forced: Mask, precedes: Mask) -> tuple[Orientation, set[Arrow]]:
+    """An edge forbidden one way must go the other. If that closes a cycle, it can go neither way, and is
+    removed.
+    """
+    found, impossible = Orientation(adjacent, precedes=precedes), set[Arrow]()
+    for a, b in arrows_of(forced):
+        if not found.add(a, b):
+            impossible.add((a, b))
+            adjacent[a, b] = adjacent[b, a] = False
+            found.neighbours[a].remove(b)
+            found.neighbours[b].remove(a)
+    return found, impossible

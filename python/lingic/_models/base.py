@@ -1,0 +1,18 @@
+"""A graph's table, read as the graph was found."""
+
+from dataclasses import replace
+
+from lingic._data.reading import Reading, Sample, read_sample
+from lingic._data.typing import Data
+from lingic._graphs.graph import CausalGraph
+
+
+def sample_of(graph: CausalGraph, data: Data, robust: bool | None, nan_policy: str | None) -> Sample:
+    """The observed nodes, in the graph's order."""
+    reading = Reading(**graph._reading())
+    reading = replace(
+        reading,
+        robust=reading.robust if robust is None else robust,
+        nan_policy=nan_policy or reading.nan_policy,
+    )
+    return read_sample(data, reading, [node for node in graph.nodes if node not in graph.latents])

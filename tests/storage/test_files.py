@@ -1,0 +1,99 @@
+"""`save` and `load`. The files in format1/ must open in every later release: never rewrite them."""
+
+import datetime
+import os
+from dataclasses import fields
+from pathlib import Path
+
+import lingic
+import numpy as np
+import pytest
+from lingic import CausalGraph, Edge, Knowledge, Lag
+from lingic.simulate import hidden_model, latent_model, mixed_model, random_dag, time_series
+
+FIXTURES = Path(__file__).parent / "format1"
+
+
+def examples():
+    mixed, _ = mixed_model(random_dag(5, rng=0), 500, {0: "category", 1: "binary"}, n_groups=3, rng=0)
+    knowledge = Knowledge(tiers=[[0], [1]], forbidden=[(2, 3)], exogenous=[4])
+    names = ["1", 1, ("a", (2, 2.5)), Lag(("b", 0), 2), 2**70, '=量"\n']
+    return {
+        "lingam": lingic.direct_lingam(mixed, given="group", knowledge=knowledge),
+        "pc": lingic.pc(hidden_model(random_dag(6, 2, rng=1), 2000, rng=1)[0]),
+        "gin": lingic.gin(latent_model(1000, n_unrelated=1, rng=0)[0]),
+        "hidden": lingic.direct_lingam(hidden_model(random_dag(5, 2, rng=0), 5000, rng=0)[0], hidden=True),
+        "panel": lingic.direct_lingam(time_series(2, 100, n_units=3, rng=0)[0], lags=1, unit=2),
+        "drawn": CausalGraph.from_edges(
+            [Edge(*names[:2], weight=0.1 + 0.2, settled=False), (*names[2:4], np.inf)], names
+        ),
+        "bootstrap": lingic.bootstrap(time_series(2, 300, rng=0)[0], n_resamples=3, n_jobs=1),
+    }
+
+
+@pytest.fixture(scope="module")
+def results():
+    return examples()
+
+
+def assert_same(a, b):
+    for field in fields(a):
+        own, other = getattr(a, field.name), getattr(b, field.name)
+        assert np.array_equal(own, other) if isinstance(own, np.ndarray) else own == other, field.name
+
+
+@pytest.mark.parametrize("kind", ["lingam", "pc", "gin", "hidden", "panel", "drawn", "bootstrap"])
+def test_everything_comes_back(kind, results, tmp_path):
+    results[kind].save(tmp_path / "file.json")
+    assert_same(loaded := lingic.load(tmp_path / "file.json"), results[kind])
+    assert repr(loaded.nodes) == repr(results[kind].nodes)
+
+
+def test_format_1_still_opens():
+    found = {path.stem: lingic.load(path) for path in FIXTURES.glob("*.json")}
+    assert found["drawn"].nodes == ("1", 1, ("a", (2, 2.5)), Lag(("b", 0), 2), 2**70, '=量"\n')
+    assert found["drawn"].edges[0] == Edge("1", 1, weight=0.30000000000000004, settled=False)
+    lingam = found["lingam"]
+    assert (lingam.given, lingam.labels[0].values, lingam.kinds[1], lingam.n) == (
+        ("group",),
+        ("a", "b", "c"),
+        "discrete",
+        500,
+    )
+    assert lingam.knowledge == Knowledge(tiers=[[0], [1]], forbidden=[(2, 3)], exogenous=[4])
+    assert len(found["pc"].separating_sets) == 30 - 2 * len(found["pc"].edges)
+    assert (found["gin"].latents, len(found["gin"].unclustered)) == (("L1", "L2", "L3"), 1)
+    assert found["hidden"].confounded and (found["panel"].lags, found["panel"].unit) == (1, 2)
+    low, high = found["bootstrap"].effect_interval()
+    assert len(found["bootstrap"].graphs) == 3 and (low < high).any()
+
+
+def test_a_failed_write_leaves_the_old_file(results, tmp_path, monkeypatch):
+    results["drawn"].save(path := tmp_path / "graph.json")
+    with pytest.raises(ValueError, match=r"datetime.*cannot be stored"):
+        CausalGraph.from_edges([(datetime.date(2020, 1, 1), "b")]).save(path)
+
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        results["pc"].save(path)
+    assert lingic.load(path) == results["drawn"] and list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text[:200], "cut short"),
+        (lambda text: "", "cut short"),
+        (lambda text: "a,b\n1,2", "not JSON"),
+        (lambda text: '{"nodes": []}', "JSON, but not a lingic file"),
+        (lambda text: text.replace('format":1', 'format":2'), "newer format 2"),
+        (lambda text: text.replace('"cause":[0', '"cause":[-1'), "damaged"),
+    ],
+)
+def test_other_files_say_what_they_are(change, message, tmp_path):
+    (tmp_path / "file.json").write_text(change((FIXTURES / "drawn.json").read_text()))
+    with pytest.raises(ValueError, match=message):
+        lingic.load(tmp_path / "file.json")
