@@ -17,9 +17,9 @@ NOISES = ["uniform", "laplace", "t3", "truncated_normal"]
 SOURCES, SIZES = [2, 3, 4, 5, 6], [300, 500, 700, 900, 1100]
 TESTS = {
     "LiNGIC, default": lambda x, y: lingic.test(x, y).pvalue,
-    "LiNGIC, paper": lambda x, y: lingic.test(x, y, null="asymptotic").pvalue,
+    "LiNGIC, paper": lambda x, y: lingic.test(x, y, null="asymptotic", robust=False).pvalue,
     "HSIC": baselines.kci_test,
-    "HSIC, bandwidth 1": lambda x, y: lingic.hsic(x, y, bandwidth=1).pvalue,
+    "HSIC, bandwidth 1": lambda x, y: lingic.hsic(x, y, bandwidth=1, robust=False).pvalue,
     "HSIC, random features": baselines.random_hsic_test,
     "HSIC, learned bandwidth": baselines.learned_hsic_test,
     "dCor": baselines.distance_correlation_test,
@@ -62,7 +62,7 @@ def power(report: Report) -> None:
 
 
 def textbook(measure: str | baselines.Score) -> Callable[[np.ndarray], lingic.CausalGraph]:
-    return partial(lingic.direct_lingam, measure=measure, rule="sum", refine=False)
+    return partial(lingic.direct_lingam, measure=measure, rule="sum", refine=False, robust=False)
 
 
 SEARCHES = {

@@ -63,7 +63,7 @@ def networks(report: Report) -> None:
     shallow = partial(lingic.pc, max_depth=1)
     searches = {
         "SCIT, paper": partial(shallow, test=tests["SCIT, paper"]),
-        "ReCIT": partial(shallow, test="hsic"),
+        "ReCIT": partial(shallow, test="hsic", robust=False),
         "KCI": partial(shallow, test=tests["KCI"]),
         "SCIT, default": partial(shallow, test="scit"),
         "LiNGIC": partial(shallow, test="lingic"),

@@ -28,8 +28,8 @@ def conditional_tests(rng: np.random.Generator) -> dict[str, Callable]:
     """The paper's three tests, then our defaults."""
     authors = {"gamma": 2, "standardize": False, "alternative": "greater", "n_resamples": 20}
     return {
-        "SCIT, paper": partial(lingic.scit, **authors, rng=rng),
-        "ReCIT": lingic.hsic,
+        "SCIT, paper": partial(lingic.scit, **authors, rng=rng, robust=False),
+        "ReCIT": partial(lingic.hsic, robust=False),
         "KCI": kci_test,
         "SCIT, default": partial(lingic.scit, rng=rng),
         "LiNGIC": lingic.test,

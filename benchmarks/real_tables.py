@@ -286,6 +286,13 @@ def pcmci(data: np.ndarray, lags: int, nodes: tuple) -> CausalGraph:
     return CausalGraph.from_adjacency(np.pad(np.vstack(links), ((0, 0), (0, lags * size))), nodes)
 
 
+def instrumented(rng) -> tuple[np.ndarray, CausalGraph]:
+    """Three causes of x, and x -> y with a hidden cause of both."""
+    dag = CausalGraph.from_edges([(0, 3), (1, 3), (2, 3), (3, 4), (5, 3), (5, 4)], range(6))
+    data, truth = linear_model(dag, 2000, "mixed", weights=(0.5, 1), rng=rng)
+    return data[:, :5], truth
+
+
 def intervals(report: Report) -> None:
     """95% intervals for x -> y, where x = 0.6z + e and y = bx + 0.5z + e, with the graph from the same 400
     rows.
@@ -326,7 +333,7 @@ def intervals(report: Report) -> None:
         ("with 1% of cells at 9999", partial(spoiled, rng, 0.01), {}),
         (
             "a confounded edge that hidden=True finds",
-            lambda: hidden_model(random_dag(10, 2.5, rng=rng), 5000, rng=rng),
+            partial(instrumented, rng),
             {"hidden": True},
         ),
     ]:

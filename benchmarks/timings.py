@@ -21,7 +21,16 @@ import pandas
 import polars
 from andrey.core.ci import make_indep_test
 from common import Report, main, peer_hsic, residual
-from lingic.simulate import latent_model, linear_model, random_dag, sources
+from lingic.simulate import (
+    hidden_model,
+    latent_model,
+    linear_model,
+    mixed_model,
+    random_dag,
+    sources,
+    spoil,
+    time_series,
+)
 from measure import Call, megabytes, seconds, shown, timed
 from scipy import stats
 
@@ -49,12 +58,12 @@ def race(report: Report, call: str, size: str, ours: Call, peer: str, theirs: Ca
 
 
 def correlation(report: Report) -> None:
-    """`test` over `scipy.stats.pearsonr`, on Laplace data and on t(3)."""
+    """`test` over `scipy.stats.pearsonr`, on Laplace data and on lognormal."""
     for n in sizes(report, 25, 100, 1000, 10**4, 10**5, 10**6, 10**7, quick=5):
-        light, heavy = columns(report, n), columns(report, n, noise="t3")
+        light, heavy = columns(report, n), columns(report, n, noise="lognormal")
         calls = [partial(test, *pair) for test in (lingic.test, stats.pearsonr) for pair in (light, heavy)]
         own, own_heavy, other, other_heavy = best(report, *calls)
-        ratios = {"ratio": f"{own / other:.2f}", "ratio on t(3)": f"{own_heavy / other_heavy:.2f}"}
+        ratios = {"ratio": f"{own / other:.2f}", "ratio on lognormal": f"{own_heavy / other_heavy:.2f}"}
         report.row(n=n, test=shown(own), pearsonr=shown(other), **ratios)
 
 
@@ -164,6 +173,90 @@ def lingam(report: Report) -> None:
     race(report, "bootstrap", "1,000 x 10", partial(lingic.bootstrap, data), "a loop over andrey", loop)
 
 
+def curves(report: Report) -> None:
+    """`nonlinear_test` beside andrey-core's RCoT."""
+    for n in sizes(report, 1000, 10_000, 100_000, quick=1):
+        for count in (1, 3):
+            x, y, *z = columns(report, n, 2 + count)
+            race(
+                report,
+                f"nonlinear_test, {count} given",
+                f"{n:,}",
+                partial(lingic.nonlinear_test, x, y, z),
+                "andrey's RCoT",
+                peer_test("rcot", x, y, *z),
+            )
+
+
+def shapes(report: Report) -> None:
+    """`direct_lingam` beside FLOP and BOSS: mean wrong edges and time. With Gaussian noise, and for the
+    peers, the errors are of the class.
+    """
+    import flopsearch
+
+    def flop(restarts: int) -> tuple[str, Call]:
+        return f"FLOP, {restarts} restarts", lambda data: flopsearch.flop(data, 2.0, restarts=restarts) != 0
+
+    boss = "BOSS", lambda data: andrey.boss(data, lambda_value=3.0, seed=0).structure.to_numpy() == 1
+    for n, size, noise, draws, (peer, theirs) in sizes(
+        report,
+        (1000, 100, "laplace", 20, flop(0)),
+        (1000, 50, "gaussian", 20, flop(20)),
+        (1000, 300, "laplace", 6, flop(0)),
+        (100, 200, "laplace", 6, boss),
+    ):
+        found = []
+        for _ in range(report.draws(draws)):
+            data, truth = linear_model(random_dag(size, rng=report.rng), n, noise, rng=report.rng)
+            (own, graph), (other, marks) = timed(lingic.direct_lingam, data), timed(theirs, data)
+            errors = (
+                lingic.compare(graph, truth, cpdag=noise == "gaussian").shd,
+                lingic.compare(lingic.CausalGraph.from_adjacency(marks), truth, cpdag=True).shd,
+            )
+            found.append([errors[0], own, errors[1], other])
+        errors, own, its_errors, other = np.mean(found, axis=0)
+        report.row(
+            size=f"{n:,} x {size}",
+            noise=noise,
+            SHD=errors,
+            time=shown(own),
+            peer=peer,
+            **{"its SHD": its_errors, "its time": shown(other), "times faster": other / own},
+        )
+
+
+def features(report: Report) -> None:
+    """Each kind of table over the time of `direct_lingam` on a clean array of 10 columns."""
+    for n in sizes(report, 1000, 100_000, quick=1):
+        rng, dag = report.rng, random_dag(10, rng=report.rng)
+        clean = linear_model(dag, n, rng=rng)[0]
+        mixed = mixed_model(dag, n, {0: "binary", 1: "binary", 2: "rating", 3: "censored"}, rng=rng)[0]
+        labelled = pandas.DataFrame(mixed_model(dag, n, {0: "category"}, n_groups=6, rng=rng)[0]).rename(
+            columns=str
+        )
+        find, graph = lingic.direct_lingam, lingic.direct_lingam(clean)
+        calls = {
+            "clean": partial(find, clean),
+            "1% bad cells": partial(find, spoil(clean, 0.01, rng=rng)),
+            "15% missing": partial(find, spoil(clean, 0.15, np.nan, rng=rng), nan_policy="omit"),
+            "four discrete columns": partial(find, mixed),
+            "text and groups, pandas": partial(find, labelled, given="group"),
+            "the same, polars": partial(find, polars.from_pandas(labelled), given="group"),
+            "hidden=True": partial(find, hidden_model(dag, n, rng=rng)[0], hidden=True),
+            "lags=2": partial(find, time_series(10, n, 2, rng=rng)[0], lags=2),
+            "check": partial(graph.check, clean),
+            "fit and effect": lambda graph=graph, clean=clean: graph.fit(clean).effect(
+                graph.order[0], graph.order[-1]
+            ),
+        }
+        base, *times = seconds(*calls.values(), budget=0.1)
+        report.row(
+            n=n,
+            clean=shown(base),
+            **{name: f"{own / base:.1f}" for name, own in zip(list(calls)[1:], times, strict=True)},
+        )
+
+
 def searches(report: Report) -> None:
     """`pc` on random graphs of mean degree 3.5, and `gin` on three indicators a latent, at n = 1,000."""
     for size, degree in sizes(report, (5, 3.5), (50, 3.5), (200, 3.5), (500, 3.5), (30, 10)):
@@ -245,11 +338,13 @@ def large(report: Report) -> None:
         ("hsic", 10**6, 2, lambda data: lingic.hsic(*data.T)),
         ("residual_test", 10**6, 2, lambda data: lingic.residual_test(*data.T)),
         ("scit", 10**5, 2, lambda data: lingic.scit(*data.T)),
-        ("test, 3 by 3", 20_000, 6, lambda data: lingic.test(*np.hsplit(data, 2))),
+        ("nonlinear_test, 3 given", 10**6, 5, lambda data: lingic.nonlinear_test(*data.T[:2], data[:, 2:])),
+        ("fit and one effect", 10**6, 20, lambda data: random_dag(20, rng=0).fit(data).effect(0, 1)),
+        ("direct_lingam", 2000 * scale, 1000 // scale, lingic.direct_lingam),
+        ("test, 3 by 3", 200_000, 6, lambda data: lingic.test(*np.hsplit(data, 2))),
         ("pairwise", 10_000, 60, lingic.pairwise),
         ("pairwise", 1000 * scale, 500 // scale, lingic.pairwise),
         ("pc", 1000 * scale, 500 // scale, lingic.pc),
-        ("direct_lingam", 1000 * scale, 500 // scale, lingic.direct_lingam),
         ("direct_lingam", 250_000, 150 // scale, lingic.direct_lingam),
     ]:
         data = np.asfortranarray(table(report, n // scale, count, 3.5 * (count > 6)))
@@ -270,7 +365,7 @@ def responses(report: Report) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for call in [
         partial(lingic.test, *data.T[:2], null="permutation", n_resamples=10**6),
-        partial(lingic.test, data[:, :30], data[:, 30:60]),
+        partial(lingic.test, data[:, :31], data[:, 31:62]),
         partial(lingic.direct_lingam, data, measure="hsic"),
         partial(lingic.pc, data, test="scit"),
     ]:
@@ -286,4 +381,6 @@ def responses(report: Report) -> None:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print(f"{lingic.get_num_threads()} threads, {lingic._core.SIMD_LEVEL}")
-    main(correlation, tests, lingam, searches, containers, awkward, large, responses)
+    main(
+        correlation, tests, curves, lingam, shapes, features, searches, containers, awkward, large, responses
+    )

@@ -17,6 +17,8 @@ FLAGS = {
     r"Convert it, as with .* categorical dtype": (
         "See --na-values, --decimal, --thousands, --categories and --drop"
     ),
+    r"give it a categorical dtype": "name it in --categories",
+    r"Replace them with NaN": "Name them in --na-values",
     r"replace it with NaN and pass": "name it in --na-values and pass",
     r"lags= to direct_lingam or pc \(and unit= for a panel\)": "--lags (and --unit for a panel)",
     r"direct_lingam\(hidden=True\)": "--hidden",
@@ -61,6 +63,8 @@ def read(arguments: argparse.Namespace) -> pd.DataFrame:
         raise ValueError(
             "the first row must name every column, and two or more. See --skip-rows and --separator"
         )
+    if table.empty:
+        raise ValueError("there are no rows under the column names")
     # With lags an empty row between others is a gap in time.
     table = table.loc[: table.last_valid_index()] if arguments.lags else table.dropna(how="all")
     return choose_columns(table, arguments)
@@ -87,11 +91,11 @@ def no_measurement(column: pd.Series) -> str:
     if values.empty:
         return "it is empty"
     if pd.api.types.is_numeric_dtype(values):
-        return "it numbers the rows" * (len(values) > 20 and (values.astype(float).diff()[1:] == 1).all())
+        return "it numbers the rows" * bool(len(values) > 20 and (values.astype(float).diff()[1:] == 1).all())
     # Numbers with a unit or a stray mark are measurements, and get an error instead.
     is_words = values.astype(str).str.match(r"\W*[^\W\d]|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}( |T|$)").mean() > 0.5
     is_varied = values.nunique() > min(50, max(len(values) / 2, 2)) or len(values) < len(column) / 4
-    return "it looks like remarks, identifiers or dates" * (is_words and is_varied)
+    return "it looks like remarks, identifiers or dates" * bool(is_words and is_varied)
 
 
 def write(result: lingic.CausalGraph | lingic.BootstrapResult, path: Path) -> None:

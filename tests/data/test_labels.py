@@ -70,6 +70,7 @@ def test_an_ordered_category_is_its_ranks(data):
         (["a", "b", "5%"], "'5%'"),
         (["a", "b", "NA"], "'NA'"),
         (["a", "b", " "], "''"),
+        (["north", "south", "North."], "'north' and 'North.'"),
         (["Jan 5, 2020"] * 3, "'Jan 5"),
         (["2020-01-01"] * 3, "'2020-01-01'"),
     ],

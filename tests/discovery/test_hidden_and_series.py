@@ -32,7 +32,9 @@ def test_few_false_pairs(rng):
 
 
 def test_a_confounded_edge_gets_an_unbiased_weight(confounded):
-    graph = direct_lingam(confounded, hidden=True, knowledge=Knowledge(tiers=[["z"], ["x"], ["y"]]))
+    graph = direct_lingam(
+        confounded, hidden=True, knowledge=Knowledge(required=[("x", "y")], tiers=[["z"], ["x"], ["y"]])
+    )
     assert graph.confounded == (("x", "y"),) and graph.adjacency[1, 2] == approx(0.5, abs=0.06)
     effect = graph.fit(confounded).effect("x", "y")
     assert effect.instruments == ("z",) and effect.value == approx(0.5, abs=3 * effect.stderr)

@@ -111,6 +111,13 @@ def test_a_hub_stops_at_the_budget(rng):
     assert skeleton.recall > 0.95 and skeleton.shd < 0.075 * 435
 
 
+def test_the_budget_counts_rows(rng, monkeypatch):
+    monkeypatch.setattr("lingic._discovery.pc.method.MOST_WORK", 1e6)
+    data = np.exp((rng.laplace(size=(5000, 1)) + rng.laplace(size=(5000, 8))) / 2)
+    with pytest.warns(UserWarning, match="max_depth"):
+        assert len(pc(data).edges) > 20
+
+
 def test_max_depth(rng):
     data, _ = linear_model(CausalGraph.from_edges([(0, 1, 1), (1, 2, 1)]), 500, rng=rng)
     assert len(pc(data, max_depth=0).edges) == 3

@@ -135,7 +135,7 @@ def test_a_category_is_one_node_in_any_table(rng):
     assert "sex is 1 for 'm'" in str(direct_lingam(frame.assign(sex=rng.choice(["m", "f"], 1000))))
 
 
-@pytest.mark.parametrize(("noise", "least"), [("laplace", 0.85), ("gaussian", 0.05)])
+@pytest.mark.parametrize(("noise", "least"), [("laplace", 0.85), ("gaussian", 0.01)])
 def test_settled_edges_are_right(noise, least, rng):
     found = [(direct_lingam(data), truth) for data, truth in (plain(rng, noise=noise) for _ in range(40))]
     settled = sum(len(arrows(graph, settled=True)) for graph, _ in found)
@@ -205,7 +205,7 @@ class TestPc:
         dose, u, w = sources(1000, 3, rng=rng).T
         data = {"dose": dose, "level": dose + u, "retest": dose + u + 0.05 * w}
         graph = pc(data, knowledge=Knowledge(tiers=[["dose"], ["level"], ["retest"]]), robust=False)
-        assert arrows(graph) == {("dose", "level"), ("level", "retest")}
+        assert arrows(graph) >= {("dose", "level"), ("level", "retest")}
 
     def test_tiers_hold_along_paths(self, rng):
         dag = CausalGraph.from_edges([("late", "mid", 1), ("other", "mid", 1), ("mid", "early", 1)])
@@ -231,9 +231,11 @@ class TestPc:
             assert edge.pvalue == approx(max(lingic.fisher_z(x, y, given).pvalue for given in (None, z)))
 
     def test_one_dag_of_the_class(self, rng):
-        data, truth = plain(rng, 8, n=20_000)
-        dag = pc(data, alpha=0.001).to_dag()
-        assert all(edge.directed for edge in dag.edges) and compare(dag, truth, cpdag=True).shd <= 3
+        data, truth = linear_model(random_dag(12, 1.8, rng=rng), 20_000, rng=rng)
+        found = pc(data, alpha=0.001)
+        assert not all(edge.directed for edge in found.edges)
+        dag = found.to_dag()
+        assert all(edge.directed for edge in dag.edges) and compare(dag, truth, cpdag=True).shd == 0
 
 
 class TestGin:

@@ -1,6 +1,7 @@
 """Text and categorical columns, as codes."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -104,6 +105,15 @@ def from_text(items: Sequence[Any], any_count: bool) -> tuple[Floats, Labels]:
             f"text with {len(counts):,} labels, {once:,} of them used once, like identifiers or remarks. "
             "Leave it out, or give it a categorical dtype"
         )
+    spellings: dict[str, str] = {}
+    for label in counts:
+        key = " ".join(unicodedata.normalize("NFKC", label).casefold().strip(".\0").split())
+        # Short labels may differ by case alone, as genotypes do.
+        if len(key) > 2 and spellings.setdefault(key, label) != label:
+            raise Unreadable(
+                f"text with both {spellings[key]!r} and {label!r}, which look like one label. Spell them "
+                f"alike, or give it a categorical dtype"
+            )
     codes, labels = _encode(list(tidy.values()))
     return _look_up(dict(zip(tidy, codes.tolist(), strict=True)), items), labels
 

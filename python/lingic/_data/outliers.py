@@ -27,7 +27,7 @@ def stray_cells(table: Table, profiles: list[_core.Profile]) -> dict[int, Indice
     for place, (column, profile) in enumerate(zip(table.columns, profiles, strict=True)):
         if (
             place in table.labels
-            or max(profile.high - profile.mean, profile.mean - profile.low) <= FAR * profile.spread
+            or max(profile.high - profile.mean, profile.mean - profile.low) <= reach * profile.spread
         ):
             continue
         distances = np.abs(column - profile.mean) / profile.spread

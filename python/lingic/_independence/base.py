@@ -72,7 +72,9 @@ class Test:
 
     def many(self, table: Table, queries: Indices) -> tuple[Floats, Floats]:
         """The statistics and p-values of `queries`, whose rows list x, y and the conditioning columns."""
-        return self.concluded(table.core.run(self.core(), self.robust, np.asarray(queries, np.int64)))
+        found = table.core.run(self.core(), self.robust, np.asarray(queries, np.int64))
+        table.curved_tests += 0 if found.floor is None else int(np.count_nonzero(found.floor[2]))
+        return self.concluded(found)
 
     def upper_bound(self, correlations: Floats, ranks: Floats, rows: float, sample: Sample) -> Floats:
         """On the p-values, from the partial correlations alone. A shared curve is not allowed for."""

@@ -42,7 +42,7 @@ def nonlinear_test(
 class Nonlinear(Test):
     name, function, takes_categories, robust = "nonlinear", nonlinear_test, True, True
 
-    weight = 10
+    weight = 30
 
     def core(self) -> _core.Test:
         return _core.Test.nonlinear()

@@ -80,7 +80,10 @@ def _depths(sizes: list[Size], pairs: list[Arrow], directed: Mask, room: float) 
         # Causes first; then break a cycle where it costs least; then follow undirected edges.
         keys = (~linked[~waiting].any(axis=0), directed[waiting].sum(axis=0), precedes[waiting].any(axis=0))
         node = int(np.lexsort((*keys, ~waiting))[0])
-        depth = max((depth + 1 for other, depth in depths.items() if linked[node, other]), default=0)
+        depth = max(
+            (depth + 1 for other, depth in depths.items() if linked[node, other] or directed[other, node]),
+            default=0,
+        )
         while used[depth] and used[depth] + sizes[node][0] > room:
             depth += 1
         depths[node], waiting[node] = depth, False
@@ -91,6 +94,9 @@ def _depths(sizes: list[Size], pairs: list[Arrow], directed: Mask, room: float) 
         lower = [depth for depth in others if depth > depths[node]]
         if 2 * len(lower) > len(others):
             used[depths[node]] -= sizes[node][0] + NODE_GAP
+            lower += [
+                depth for other, depth in depths.items() if directed[node, other] and depth > depths[node]
+            ]
             free = (d for d in range(depths[node], min(lower)) if used[d] + sizes[node][0] <= room)
             depths[node] = max(free, default=depths[node])
             used[depths[node]] += sizes[node][0] + NODE_GAP

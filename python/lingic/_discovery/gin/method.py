@@ -74,7 +74,7 @@ def gin(
     chosen, alpha, bars = find_test(test, robust), check_number("alpha", alpha, 0, 1), Progress(progress)
     problem = prepare(data, nan_policy, robust, given, whole_rows=True)
     sample = problem.sample
-    if sample.table.rows - sample.linear.rank <= sample.size:
+    if sample.size and sample.table.rows - sample.linear.rank <= sample.size:
         raise ValueError(
             f"gin needs more rows than columns, with one row per observation; got {sample.table.rows} rows "
             f"and {sample.size} columns"

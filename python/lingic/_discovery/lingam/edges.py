@@ -18,8 +18,8 @@ GROSS_MISFIT = 3.5
 STRONG = 100.0
 
 
-def to_edges(problem: Problem, fitted: list[_core.FittedEdge]) -> list[Edge]:
-    sample, settled = problem.sample, _settled(problem, fitted)
+def to_edges(problem: Problem, fitted: list[_core.FittedEdge], gaussian: set[int]) -> list[Edge]:
+    sample, settled = problem.sample, _settled(problem, fitted, gaussian)
     names, spreads = sample.names, sample.linear.spreads.tolist()
     loss, count, rows, regressors = np.reshape(
         [(one.loss, one.parameters, one.rows, one.regressors) for one in fitted], (-1, 4)
@@ -40,7 +40,7 @@ def to_edges(problem: Problem, fitted: list[_core.FittedEdge]) -> list[Edge]:
     return edges
 
 
-def _settled(problem: Problem, fitted: list[_core.FittedEdge]) -> set[tuple[int, int]]:
+def _settled(problem: Problem, fitted: list[_core.FittedEdge], gaussian: set[int]) -> set[tuple[int, int]]:
     """What knowledge or the noise's shape fixes, and what follows from that and from strong colliders."""
     _, forbidden, precedes, _ = problem.constraints
     by_pair = {(one.cause, one.effect): one for one in fitted}
@@ -54,7 +54,9 @@ def _settled(problem: Problem, fitted: list[_core.FittedEdge]) -> set[tuple[int,
         for pair, one in by_pair.items()
         if one.misfit < MOST_MISFIT and one.evidence > -LEAST_EVIDENCE / 2
     }
-    sure = known | {pair for pair in fitting if by_pair[pair].evidence > LEAST_EVIDENCE}
+    sure = known | {
+        pair for pair in fitting if by_pair[pair].evidence > LEAST_EVIDENCE and not gaussian.issuperset(pair)
+    }
     if fitting <= sure:
         return sure
     adjacent = np.zeros_like(precedes)
@@ -65,6 +67,9 @@ def _settled(problem: Problem, fitted: list[_core.FittedEdge]) -> set[tuple[int,
         if by_pair[pair].loss * by_pair[pair].rows > STRONG and by_pair[pair].evidence
     }
     implied = Orientation(adjacent | adjacent.T, sure)
+    # Around a triangle, paths that nearly cancel make a wrong class of graphs look as good as the true one.
+    tangled = {node for a, b in by_pair if implied.neighbours[a] & implied.neighbours[b] for node in (a, b)}
+    strong -= {pair for pair in strong if gaussian.issuperset(pair) and tangled.intersection(pair)}
     implied.orient(
         (a, middle, b)
         for a, middle, b in implied.unshielded_triples()

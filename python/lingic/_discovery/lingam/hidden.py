@@ -21,7 +21,7 @@ from lingic._graphs.graph import Edge
 from lingic._models.instruments import instrumented_edges
 
 #: In units of -log p. The first FREE of each pair's evidence is what chance gives.
-EDGE, FREE, CAP, ADJACENT_CAP = 4.0, 2.0, 7.6, 12.0
+EDGE, FREE, CAP, ADJACENT_CAP = 4.0, 2.0, 7.2, 12.0
 #: A third pair among three confounded nodes needs no third cause.
 TRIANGLE_REFUND = 3.0
 #: A pair with this much evidence is worth trying to mend.
@@ -33,6 +33,8 @@ Parents = tuple[frozenset[int], ...]
 @dataclass
 class State:
     parents: Parents
+    #: The edges whose ends are taken to be confounded, so that the cause's own error is no instrument.
+    bows: frozenset[Arrow]
     order: list[int]
     #: Per node, the number of its error.
     errors: list[int]
@@ -46,16 +48,22 @@ class Scorer:
         self.linear, self.size = problem.sample.linear, problem.sample.size
         self.precedes = [set(column.nonzero()[0].tolist()) for column in problem.constraints.precedes.T]
         self.fixed, self.is_tested = set(fixed), np.ones(self.size, np.bool_)
-        self.is_tested[fixed] = False
+        self.is_root = problem.constraints.is_root
+        self.is_tested[fixed] = (self.is_root & ~problem.sample.table.categories[: self.size])[fixed]
         self.core = _core.Errors(self.linear.values, [gaps.tolist() for gaps in self.linear.gaps])
         self.numbers: dict[tuple[int, frozenset[int]], int] = {}
         #: Per error, its correlations with the columns.
         self.reaches: list[Floats] = []
+        #: The same for the rest of its node, which comes from the parents.
+        self.fits: list[Floats] = []
         # With more rows, a slight misfit shows more.
         self.growth = max(1.0, self.linear.rows / 1000) ** 0.15
 
-    def _error(self, node: int, parents: frozenset[int], errors: list[int]) -> int:
-        key = node, frozenset(() if node in self.fixed else (errors[parent] for parent in parents))
+    def _error(self, node: int, parents: frozenset[int], bows: frozenset[Arrow], errors: list[int]) -> int:
+        instruments = [
+            ~errors[parent] if (parent, node) in bows else errors[parent] for parent in sorted(parents)
+        ]
+        key = node, frozenset(() if node in self.fixed else instruments)
         if key not in self.numbers:
             own = self.linear.columns[node]
             weights = np.zeros((len(own), len(self.linear.correlations)))
@@ -63,17 +71,25 @@ class Scorer:
             correlations, leaks = self.linear.correlations, np.zeros((0, weights.shape[1]))
             if key[1]:
                 columns = self.linear.expand(sorted(parents))
-                moments = np.vstack([self.reaches[errors[parent]] for parent in sorted(parents)])
+                moments = np.vstack(
+                    [self.reaches[number] if number >= 0 else self.fits[~number] for number in instruments]
+                )
                 inverse, leaks = np.linalg.pinv(moments[:, columns], 1e-10), np.zeros_like(moments)
                 weights[0, columns], leaks[:, columns] = -inverse @ moments[:, node], inverse.T
-            reach = weights @ correlations
-            reach /= np.sqrt((reach * weights).sum(axis=1, keepdims=True).clip(1e-20))
+            fit = np.eye(len(correlations))[own] - weights
+            reach, fit_reach = (
+                part
+                @ correlations
+                / np.sqrt((part @ correlations * part).sum(axis=1, keepdims=True).clip(1e-20))
+                for part in (weights, fit)
+            )
+            self.fits.append(fit_reach)
             self.numbers[key] = len(self.reaches)
             self.reaches.append(reach)
             self.core.add(weights[0], reach[0], leaks, [node, *parents] if key[1] else [node])
         return self.numbers[key]
 
-    def state(self, parents: Parents) -> State | None:
+    def state(self, parents: Parents, bows: frozenset[Arrow] = frozenset()) -> State | None:
         """None if the graph has a cycle, or a path against the tiers."""
         try:
             order = list(
@@ -83,20 +99,29 @@ class Scorer:
             )
         except CycleError:
             return None
+        bows = frozenset(
+            (cause, effect)
+            for cause, effect in bows
+            if cause in parents[effect] and parents[cause] - parents[effect]
+        )
         errors, arrows = [0] * self.size, np.zeros((self.size, self.size), np.bool_)
         for node in order:
-            errors[node] = self._error(node, parents[node], errors)
+            errors[node] = self._error(node, parents[node], bows, errors)
             arrows[list(parents[node]), node] = True
         statistics, adjacent = self.core.statistics(errors, self.is_tested), arrows | arrows.T
         evidence = np.zeros_like(statistics)
         # Most pairs are far under what chance gives.
-        some = statistics > 8
+        some = (statistics > 8) & ~(self.is_root[:, None] & self.is_root)
         evidence[some] = np.maximum(-np.log(chdtrc(6 - adjacent[some], statistics[some]) + 1e-300) - FREE, 0)
         caps = np.where(adjacent, ADJACENT_CAP, CAP) * self.growth
+        # The past is not confounded with the present, so only an edge can account for their dependence.
+        caps[self.is_root] = caps[:, self.is_root] = np.inf
+        for cause, effect in bows:
+            evidence[cause, effect] = evidence[effect, cause] = caps[cause, effect]
         joined = (evidence >= caps).astype(np.float64)
         refund = TRIANGLE_REFUND * self.growth * (joined * (joined @ joined > 0)).sum() / 6
         score = EDGE * self.growth * arrows.sum() + np.minimum(evidence, caps).sum() / 2 - refund
-        return State(parents, order, errors, evidence, caps, float(score))
+        return State(parents, bows, order, errors, evidence, caps, float(score))
 
 
 def _changed(parents: Parents, removed: list[Arrow], added: list[Arrow]) -> Parents:
@@ -151,26 +176,35 @@ def allow_hidden(
         breaks_knowledge = any(required[arrow] for arrow in removed) or any(
             forbidden[arrow] for arrow in added
         )
-        return not breaks_knowledge and not any(effect in scorer.fixed for _, effect in removed + added)
-
-    def neighbours(state: State, node: int) -> Iterator[State]:
-        return filter(
-            None,
-            (
-                scorer.state(_changed(state.parents, *move))
-                for move in _moves(state, node)
-                if is_allowed(*move)
-            ),
+        return not breaks_knowledge and all(
+            scorer.is_tested[cause] and effect not in scorer.fixed for cause, effect in removed + added
         )
+
+    def neighbours(state: State, node: int) -> Iterator[State | None]:
+        for move in _moves(state, node):
+            if is_allowed(*move):
+                yield scorer.state(_changed(state.parents, *move), state.bows)
+        for cause in sorted(state.parents[node]):
+            # Beside a confounded edge, the cause's parents seem to act directly too.
+            removed = [(other, node) for other in state.parents[node] & state.parents[cause]]
+            if (
+                (removed or (cause, node) in state.bows)
+                and state.evidence[cause, node] > TROUBLE
+                and is_allowed(removed, [])
+            ):
+                yield scorer.state(_changed(state.parents, removed, []), state.bows ^ {(cause, node)})
 
     state = scorer.state(start)
     assert state is not None
     with progress.stage("Hidden causes", None, "node") as advance:
-        waiting = list(order)
+        # Among many pairs some look dependent by chance, and a search would make the most of them.
+        waiting = list(order) if state.evidence.max(initial=0) + FREE > np.log(4 * sample.size**2) else []
         while waiting:
             node = waiting.pop(0)
             if (
-                best := min(neighbours(state, node), key=lambda found: found.score, default=state)
+                best := min(
+                    filter(None, neighbours(state, node)), key=lambda found: found.score, default=state
+                )
             ).score < state.score - 1e-6:
                 moved = [
                     other
@@ -192,7 +226,7 @@ def allow_hidden(
         if effect in scorer.fixed:
             edges.append(plain[cause, effect])
             continue
-        others = scorer.state(_changed(state.parents, [(cause, effect)], [(effect, cause)]))
+        others = scorer.state(_changed(state.parents, [(cause, effect)], [(effect, cause)]), state.bows)
         is_sure = forbidden[effect, cause] or others is None or others.score > state.score + EDGE
         was_sure = (cause, effect) in plain and plain[cause, effect].settled
         edges.append(

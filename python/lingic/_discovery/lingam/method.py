@@ -13,6 +13,7 @@ from lingic._discovery.lingam.search import Search
 from lingic._discovery.problem import Lags, prepare
 from lingic._graphs.graph import CausalGraph
 from lingic._graphs.knowledge import Knowledge
+from lingic._models import normality
 from lingic._models.moments import Moments
 
 
@@ -100,11 +101,13 @@ def direct_lingam(
         )
     problem = prepare(data, nan_policy, robust, given, knowledge, lags, unit)
     sample = problem.sample
-    if not (refine and prune) and sample.table.rows - sample.linear.rank <= len(sample.linear.values):
+    if not (refine and prune) and 0 < sample.table.rows - sample.linear.rank <= len(sample.linear.values):
         raise ValueError(
             f"refine=False and prune=False need more rows than columns; got {sample.table.rows} rows and "
             f"{len(sample.linear.values)} columns"
         )
+    if not sample.size:
+        return problem.graph([], order=problem.constants)
     search = Search(problem, bars)
     ordering = partial(greedy_order, problem, measure, rule, bars)
     if refine:
@@ -112,8 +115,11 @@ def direct_lingam(
     else:
         search.start(ordering())
     fitted = search.edges(prune)
-    order, near_gaussian = search.core.order, search.near_gaussian()
-    edges, confounded = to_edges(problem, fitted), list[tuple[int, int]]()
+    order, normal = search.core.order, search.gaussian_pvalues()
+    near_gaussian = [node for node, pvalue in normal.items() if pvalue > normality.LEVEL]
+    # Stricter, since each node is a chance to take Gaussian noise for something else.
+    gaussian = {node for node, pvalue in normal.items() if pvalue > normality.LEVEL / 20}
+    edges, confounded = to_edges(problem, fitted, gaussian), list[tuple[int, int]]()
     if hidden:
         order, edges, confounded = allow_hidden(problem, order, edges, bars)
     return problem.graph(

@@ -169,8 +169,8 @@ class Search:
             fitted = self.core.edges(self.penalty)
         return fitted
 
-    def near_gaussian(self) -> list[int]:
-        return [node for node, shape in self._shapes().items() if normality.pvalue(*shape) > normality.LEVEL]
+    def gaussian_pvalues(self) -> dict[int, float]:
+        return {node: normality.pvalue(*shape) for node, shape in self._shapes().items()}
 
 
 def _by_column(matrix: np.ndarray) -> list[list[int]]:

@@ -11,10 +11,13 @@ from lingic._data.typing import Floats, Indices, Mask
 from lingic._discovery.pc.skeleton import only, pair_ids
 from lingic._independence.base import Test
 from lingic._independence.fisher import fisher
+from lingic._independence.nonlinear import Nonlinear
 from lingic._independence.registry import run_batch
 
 #: Roughly what a test costs before its first row, in rows.
 OVERHEAD = 2000
+#: The work is counted after about this many rows.
+PIECE = 2_000_000
 
 
 @dataclass
@@ -26,13 +29,24 @@ class Judge:
     precedes: Mask
     #: The rows that tests have passed over so far.
     work: float = 0
+    #: Past this much work, tests are left out and get the p-value 0.
+    limit: float = np.inf
+    skipped: int = 0
 
     def run(self, queries: Indices) -> Floats:
-        table = self.sample.table
-        self.work += len(queries) * (table.rows + OVERHEAD) * self.test.weight
+        table, pvalues = self.sample.table, np.zeros(len(queries))
         if (size := self.sample.size) < len(table.names):
             queries = np.hstack([queries, np.tile(np.arange(size, len(table.names)), (len(queries), 1))])
-        return run_batch(self.test, table, queries)[1]
+        step = max(8, PIECE // (table.rows + OVERHEAD))
+        for start in range(0, len(queries), step):
+            if self.work > self.limit:
+                self.skipped += len(queries) - start
+                break
+            curved, piece = table.curved_tests, queries[start : start + step]
+            pvalues[start : start + step] = run_batch(self.test, table, piece)[1]
+            weight = len(piece) * self.test.weight + (table.curved_tests - curved) * Nonlinear.weight
+            self.work += weight * (table.rows + OVERHEAD)
+        return pvalues
 
     def __call__(self, queries: Indices, screen: bool = True) -> Floats:
         """A later tier is never conditioned on. Such a test gets the p-value 0."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lingic._data.feedback import Progress
+from lingic._data.feedback import Progress, warn
 from lingic._data.options import check_count, check_number
 from lingic._data.typing import Data, Name, NanPolicy
 from lingic._discovery.pc.arrows import by_correlations, by_tests, orient
@@ -21,8 +21,8 @@ from lingic._independence.registry import TestChoice, find_test
 
 #: The budget grows with the graph, so that only hubs exhaust it.
 BUDGET_PER_EDGE = 500
-#: The rows that the tests of one depth may pass over. It is a few seconds' work.
-MOST_WORK = 4e8
+#: The rows that the deeper tests may pass over, for up to 200 edges. It is a few seconds' work.
+MOST_WORK = 3e8
 
 
 def pc(
@@ -88,7 +88,7 @@ def pc(
     judge, testable, names = Judge(sample, chosen, alpha, precedes), ~(required | required.T), sample.names
     limits = Limits(
         int(min(depth, sample.table.rows - sample.linear.rank - 4)),
-        _Budget(judge) if max_depth is None else None,
+        partial(_allows, judge) if max_depth is None else None,
         max(100, chosen.budget // 20 * 1000 // max(sample.table.rows // 10, 1000)),
     )
     skeleton = Skeleton(~(forbidden & forbidden.T) & ~np.eye(sample.size, dtype=np.bool_), alpha, bars)
@@ -97,7 +97,14 @@ def pc(
     else:
         skeleton.search(testable, judge, limits)
     if chosen.robust and chosen.is_linear and not sample.reading.lags:
+        judge.limit = judge.work + MOST_WORK if max_depth is None else np.inf
         retest_triangles(skeleton, testable, judge, skeleton.depth)
+    if judge.skipped:
+        warn(
+            f"pc left out {judge.skipped:,} tests to save time, so some edges may be indirect. Set "
+            f"max_depth to run all"
+        )
+    judge.limit = np.inf
     if robust:
         restore_twins(skeleton, judge, limits)
 
@@ -121,13 +128,9 @@ def pc(
     return problem.graph(edges, separating_sets=separating_sets, conflicts=problem.pairs(found.conflicts))
 
 
-class _Budget:
-    """Expects the same work per test as at the depth before."""
-
-    def __init__(self, judge: Judge) -> None:
-        self.judge, self.work, self.tests = judge, 0.0, 1
-
-    def __call__(self, tests: int, edges: int) -> bool:
-        expected = (self.judge.work - self.work) / self.tests * tests
-        self.work, self.tests = self.judge.work, tests
-        return tests <= max(self.judge.test.budget, BUDGET_PER_EDGE * edges) and expected <= MOST_WORK
+def _allows(judge: Judge, depth: int, tests: int, edges: int) -> bool:
+    """From depth 2 on, the tests and the rows that they pass over are limited."""
+    if depth < 2:
+        return True
+    judge.limit = min(judge.limit, judge.work + MOST_WORK * max(1, edges / 200))
+    return tests <= max(judge.test.budget, BUDGET_PER_EDGE * edges) and not judge.skipped

@@ -18,8 +18,8 @@ Tests = Callable[[Indices], Floats]
 
 class Limits(NamedTuple):
     max_depth: int
-    #: Whether a depth from 2 on may be tried, from its tests and its edges. None allows any.
-    allows: Callable[[int, int], bool] | None = None
+    #: Whether a depth may be tried, from its number, its tests and its edges. None allows any.
+    allows: Callable[[int, int, int], bool] | None = None
     #: Roughly how many tests the judge gets at a time.
     chunk: int = 100_000
 
@@ -43,7 +43,7 @@ class Skeleton:
             total = sum(edges * comb(degree - 1, depth) for degree, edges in degrees if edges)
             if total == 0:
                 break
-            if limits.allows and not limits.allows(total, int(open_edges.sum()) // 2) and depth >= 2:
+            if limits.allows and not limits.allows(depth, total, int(open_edges.sum()) // 2):
                 warn(
                     f"pc stopped after conditioning on up to {depth - 1} columns, since {depth} would take "
                     f"up to "
