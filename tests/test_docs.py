@@ -12,7 +12,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    """Each Python block, and the text block right after it."""
+    pattern = r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?"
+    return re.findall(pattern, page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
 def run(*arguments):
@@ -20,11 +22,15 @@ def run(*arguments):
 
 
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
-def test_python_blocks_run(page, tmp_path, monkeypatch):
+def test_python_blocks_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "Agg")
-    (tmp_path / "page.py").write_text("\n".join(blocks(page)), "utf-8")
+    monkeypatch.chdir(tmp_path)
+    codes, shown = zip(*blocks(page), strict=True)
+    (tmp_path / "page.py").write_text("print('\\f', end='')\n".join(codes), "utf-8")
     done = run(tmp_path / "page.py")
     assert done.returncode == 0, done.stderr
+    for printed, expected in zip(done.stdout.split("\f"), shown, strict=True):
+        assert not expected or printed == expected
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -135,7 +135,7 @@ def test_a_category_is_one_node_in_any_table(rng):
     assert "sex is 1 for 'm'" in str(direct_lingam(frame.assign(sex=rng.choice(["m", "f"], 1000))))
 
 
-@pytest.mark.parametrize(("noise", "least"), [("laplace", 0.85), ("gaussian", 0.01)])
+@pytest.mark.parametrize(("noise", "least"), [("laplace", 0.85), ("gaussian", 0)])
 def test_settled_edges_are_right(noise, least, rng):
     found = [(direct_lingam(data), truth) for data, truth in (plain(rng, noise=noise) for _ in range(40))]
     settled = sum(len(arrows(graph, settled=True)) for graph, _ in found)
@@ -143,6 +143,12 @@ def test_settled_edges_are_right(noise, least, rng):
         pair[::-1] in arrows(truth) for graph, truth in found for pair in arrows(graph, settled=True)
     )
     assert turned <= 0.03 * settled and settled >= least * sum(len(graph.edges) for graph, _ in found)
+
+
+def test_curved_pairs_are_seldom_settled_backwards(rng):
+    pairs = [sources(1000, 2, "mixed", rng=rng).T for _ in range(100)]
+    graphs = [direct_lingam({"x": x, "y": np.tanh(x) + 0.7 * noise}) for x, noise in pairs]
+    assert sum(("y", "x") in arrows(graph, settled=True) for graph in graphs) <= 3
 
 
 def test_unsettled_edges_show_everywhere(rng):

@@ -35,6 +35,10 @@ def dependence(
     one_way, bandwidth, robust, nan_policy
         As for `lingic.test`.
 
+    References
+    ----------
+    - "Independence Test for Linear Non-Gaussian Data and Applications in Causal Discovery" (manuscript).
+
     Examples
     --------
     >>> import lingic, numpy as np

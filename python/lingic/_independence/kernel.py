@@ -31,8 +31,7 @@ def test(
     Parameters
     ----------
     x, y : array-like
-        One column each, which takes linear time; or several, which takes quadratic time and is
-        limited to 50,000 rows.
+        One column each, or several. Over 30 columns take quadratic time, on up to 50,000 rows.
     given : array-like, optional
         One column or several, of numbers or labels. x and y are replaced by their residuals on it.
     null : {"moments", "permutation", "asymptotic"}
@@ -60,6 +59,15 @@ def test(
     IndependenceResult
         `statistic` is the paper's LiNGIC_b. A constant variable, or one that `given` determines,
         gives statistic 0 and p-value 1.
+
+    Notes
+    -----
+    The rows must be independent. The test can miss a dependence that changes neither a mean nor a
+    variance; `hsic` sees any. Past 10,000 rows, the Gaussian kernel on several columns is approximated.
+
+    References
+    ----------
+    - "Independence Test for Linear Non-Gaussian Data and Applications in Causal Discovery" (manuscript).
 
     Examples
     --------
@@ -93,6 +101,11 @@ def hsic(
 
     Both kernels are Gaussian. The parameters and limits are those of `lingic.test`, and `statistic`
     is ``tr(Kx H Ky H) / n**2``.
+
+    References
+    ----------
+    - Gretton, Bousquet, Smola and Schölkopf (2005), "Measuring statistical dependence with
+      Hilbert-Schmidt norms", ALT.
 
     Examples
     --------

@@ -23,8 +23,8 @@ def nonlinear_test(
 
     References
     ----------
-    .. [1] Shah and Peters (2020), "The hardness of conditional independence testing and the generalised
-       covariance measure", Annals of Statistics 48(3).
+    - Shah and Peters (2020), "The hardness of conditional independence testing and the generalised
+      covariance measure", Annals of Statistics 48(3).
 
     Examples
     --------

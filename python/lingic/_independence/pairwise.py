@@ -101,6 +101,10 @@ def pairwise(
     nan_policy : {"raise", "omit"}
         "omit" drops rows pair by pair. A pair with under 6 rows gets the p-value 1.
 
+    References
+    ----------
+    - Benjamini and Hochberg (1995), "Controlling the false discovery rate", JRSS B 57(1).
+
     Examples
     --------
     >>> import lingic, numpy as np

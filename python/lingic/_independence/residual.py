@@ -18,11 +18,19 @@ def residual_test(
     Parameters
     ----------
     x : array-like
-        One regressor; or several, on up to 50,000 rows.
+        One regressor or several.
     y : array-like
         One column: the response, not the residual.
     bandwidth, robust, nan_policy
         As for `lingic.test`. Under 10,000 rows, the default is 2.5 times as wide if x only marks groups.
+
+    Notes
+    -----
+    With `robust`, the fit is Huber's, and rows with a far-out regressor are set aside.
+
+    References
+    ----------
+    - "Independence Test for Linear Non-Gaussian Data and Applications in Causal Discovery" (manuscript).
 
     Examples
     --------

@@ -50,6 +50,11 @@ def scit(
     given, rng, robust, nan_policy
         As for `lingic.test`.
 
+    References
+    ----------
+    - Zhang, Zhou, Zhang and Guan (2022), "Residual similarity based conditional independence test and
+      its application in causal discovery", AAAI.
+
     Examples
     --------
     >>> import lingic, numpy as np

@@ -211,11 +211,16 @@ class _Structure:
             advice.append(
                 f'Curved: {pairs}. Try logarithms of positive, skewed columns, or pc(test="nonlinear").'
             )
+        elif any(self.arrows[other, node] for node, other, _ in failed):
+            advice.append(
+                "A spread that grows with a parent would look like this. Try logarithms of positive, skewed "
+                "columns."
+            )
         if len(curved) < min(len(failed), 10) and self.graph.confounded:
             advice.append("Even with these hidden causes, an edge may be missing or reversed.")
         elif len(curved) < min(len(failed), 10):
             advice.append(
-                "A missing edge or a hidden common cause would look like this. Name any groups in given=, "
+                "A missing edge or a hidden common cause could do it too. Name any groups in given=, "
                 "or try direct_lingam(hidden=True)."
             )
         return advice

@@ -30,7 +30,7 @@ def hsic_test_gamma(
     Parameters
     ----------
     X, Y : array-like
-        One column each, which takes linear time; or several, on up to 50,000 rows.
+        One column each, or several.
     bw_method : {"mdbs", "scott", "silverman"}
         Has no effect: the bandwidth is lingic's default.
     test : {"lingic", "hsic"}

@@ -59,8 +59,8 @@ def gin(
 
     References
     ----------
-    .. [1] Xie et al. (2020), "Generalized independent noise condition for estimating latent variable
-       causal graphs", NeurIPS.
+    - Xie et al. (2020), "Generalized independent noise condition for estimating latent variable
+      causal graphs", NeurIPS.
 
     Examples
     --------

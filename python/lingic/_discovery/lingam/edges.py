@@ -13,6 +13,8 @@ from lingic._independence.pvalues import SMALLEST
 LEAST_EVIDENCE = 12.0
 #: Evidence means nothing where the model does not fit. This normal score is a p-value of 0.005.
 MOST_MISFIT = 2.6
+#: A curve can pass for a line the other way round. An only edge has no others to give it away: p = 0.1.
+MOST_MISFIT_ALONE = 1.28
 GROSS_MISFIT = 3.5
 #: Twice the log-likelihood ratio of an edge that is sure enough to make a collider.
 STRONG = 100.0
@@ -49,14 +51,14 @@ def _settled(problem: Problem, fitted: list[_core.FittedEdge], gaussian: set[int
     if sum(misfit > GROSS_MISFIT for misfit in tested) > max(1, len(tested) / 6):
         # The model fails as a whole, so an edge that happens to pass says nothing either.
         return known
+    most = MOST_MISFIT if len(tested) > 1 else MOST_MISFIT_ALONE
+    # Among Gaussian residuals even a collider is often wrong: paths that nearly cancel fake one.
     fitting = {
         pair
         for pair, one in by_pair.items()
-        if one.misfit < MOST_MISFIT and one.evidence > -LEAST_EVIDENCE / 2
+        if one.misfit < most and one.evidence > -LEAST_EVIDENCE / 2 and not gaussian.issuperset(pair)
     }
-    sure = known | {
-        pair for pair in fitting if by_pair[pair].evidence > LEAST_EVIDENCE and not gaussian.issuperset(pair)
-    }
+    sure = known | {pair for pair in fitting if by_pair[pair].evidence > LEAST_EVIDENCE}
     if fitting <= sure:
         return sure
     adjacent = np.zeros_like(precedes)
@@ -67,9 +69,6 @@ def _settled(problem: Problem, fitted: list[_core.FittedEdge], gaussian: set[int
         if by_pair[pair].loss * by_pair[pair].rows > STRONG and by_pair[pair].evidence
     }
     implied = Orientation(adjacent | adjacent.T, sure)
-    # Around a triangle, paths that nearly cancel make a wrong class of graphs look as good as the true one.
-    tangled = {node for a, b in by_pair if implied.neighbours[a] & implied.neighbours[b] for node in (a, b)}
-    strong -= {pair for pair in strong if gaussian.issuperset(pair) and tangled.intersection(pair)}
     implied.orient(
         (a, middle, b)
         for a, middle, b in implied.unshielded_triples()

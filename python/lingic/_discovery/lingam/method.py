@@ -78,8 +78,8 @@ def direct_lingam(
 
     References
     ----------
-    .. [1] Shimizu et al. (2011), "DirectLiNGAM: a direct method for learning a linear non-Gaussian
-       structural equation model", JMLR 12.
+    - Shimizu et al. (2011), "DirectLiNGAM: a direct method for learning a linear non-Gaussian
+      structural equation model", JMLR 12.
 
     Examples
     --------

@@ -68,8 +68,8 @@ def pc(
 
     References
     ----------
-    .. [1] Spirtes, Glymour and Scheines (2000), "Causation, Prediction, and Search", MIT Press.
-    .. [2] Colombo and Maathuis (2014), "Order-independent constraint-based causal structure learning", JMLR
+    - Spirtes, Glymour and Scheines (2000), "Causation, Prediction, and Search", MIT Press.
+    - Colombo and Maathuis (2014), "Order-independent constraint-based causal structure learning", JMLR
     15.
 
     Examples
