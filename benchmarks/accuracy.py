@@ -60,7 +60,7 @@ def elsewhere(report: Report) -> None:
         distance_row(report, label, distances(report, 40, 200, 12, noise))
     for label, draws, n, size, step in [
         ("n = 1,000", 10, 1000, 12, 0),
-        ("50 variables, n = 1,000", 1, 1000, 50, 0),
+        ("25 variables, n = 1,000", 1, 1000, 25, 0),
         ("8 variables, n = 500, rounded to 0.5 sd", 20, 500, 8, 0.5),
         ("the same, rounded to 1 sd", 20, 500, 8, 1),
         ("the same, rounded to 1.5 sd", 20, 500, 8, 1.5),

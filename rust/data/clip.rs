@@ -110,6 +110,15 @@ impl Column<'_> {
         inner.next().is_none_or(|first| inner.all(|value| value == first))
     }
 
+    pub fn is_mostly_one_value(&self) -> bool {
+        // A majority outlasts every other value when unequal pairs cancel.
+        let (leader, _) = self.raw().iter().fold((0.0, 0), |(leader, lead), &value| match lead {
+            0 => (value, 1),
+            _ => (leader, if value == leader { lead + 1 } else { lead - 1 }),
+        });
+        5 * self.raw().iter().filter(|&&value| value == leader).count() > 4 * self.rows()
+    }
+
     /// A rare indicator or a mostly zero column would be clipped away. So its limits come from the
     /// other values' distances from the commonest.
     fn around_the_mode(&self) -> Result<Self> {

@@ -51,6 +51,11 @@ impl Residual {
         let Projection { values, slopes, .. } = basis.project_out(column)?;
         let plain = Self { values, unit: column.scale.spread(), slopes, clipped: 0 };
         let found = if robust { plain.resist_outliers(basis)? } else { plain };
+        if found.clipped > 0 && found.unit < 0.9 * column.scale.spread() && column.is_mostly_one_value() {
+            // Clipping took the rare values, and what is left is the fit's own error: a function of the basis.
+            let tamed = column.clipped()?;
+            return Ok(Self { clipped: tamed.scale.clipped, ..Self::new(basis, &tamed, false)? });
+        }
         if found.unit < 1e-7 * column.scale.spread() && column.scale.clipped == 0 {
             // A fill value such as 1e36 has left the other rows no digits.
             let tamed = column.loosely_clipped(1e4)?;

@@ -145,6 +145,15 @@ def test_settled_edges_are_right(noise, least, rng):
     assert turned <= 0.03 * settled and settled >= least * sum(len(graph.edges) for graph, _ in found)
 
 
+def test_heavy_tailed_noise_is_not_taken_for_bad_cells(rng):
+    models = [plain(rng, 12, lambda rng, n: rng.standard_t(2, n), 200) for _ in range(60)]
+    robust, whole = (
+        np.mean([compare(direct_lingam(data, robust=robust), truth).shd for data, truth in models])
+        for robust in (True, False)
+    )
+    assert robust <= whole + 0.5
+
+
 def test_curved_pairs_are_seldom_settled_backwards(rng):
     pairs = [sources(1000, 2, "mixed", rng=rng).T for _ in range(100)]
     graphs = [direct_lingam({"x": x, "y": np.tanh(x) + 0.7 * noise}) for x, noise in pairs]

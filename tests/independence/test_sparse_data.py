@@ -111,3 +111,11 @@ def test_degenerate_resamples_are_drawn_again(rng):
         assert len(lingic.bootstrap(rng.laplace(size=(20, 10)), n_jobs=1).graphs) == 200
     with pytest.raises(ValueError, match="too few to resample"):
         lingic.bootstrap(rng.laplace(size=(40, 38)), n_jobs=1)
+
+
+@pytest.mark.parametrize("kind", SPARSE)
+@pytest.mark.parametrize("grouped", [False, True])
+def test_a_spiky_residual_is_not_clipped_down_to_its_fit(kind, grouped, rng):
+    pairs = ((rng.normal(size=2000), SPARSE[kind](rng, 2000)) for _ in range(300))
+    pvalues = [lingic.residual_test(x > 0 if grouped else x, y).pvalue for x, y in pairs]
+    assert 0.015 <= np.mean(np.less(pvalues, 0.05)) <= 0.09

@@ -12,6 +12,8 @@ from lingic._data.typing import Floats, Indices, Mask
 #: In clipped standard deviations. A cell past the first can account for another, and one past the second is
 #: far.
 UNUSUAL, FAR = 4.0, 5.0
+#: Heavy-tailed noise reaches this far, so up to here a little company in the row accounts for a cell.
+HEAVY_TAIL = 40.0
 RARE_SHARE = 0.06
 
 
@@ -40,16 +42,16 @@ def stray_cells(table: Table, profiles: list[_core.Profile]) -> dict[int, Indice
         is_code = (counts[which] > 1) & (not profile.is_discrete)
         if not (stray := is_code | (distances[rows] > reach)).any():
             continue
-        if len(rows) >= 2:
-            if unusual is None:
-                unusual = np.array([_unusual(*both) for both in zip(table.columns, profiles, strict=True)])
-                shares = unusual.mean(axis=1)
-            together = unusual[:, rows]
-            hits = together.sum(axis=1)
-            accounts = (
-                (hits >= 2) & (bdtrc(hits - 1, len(rows), shares) < 1e-4) & (np.arange(len(hits)) != place)
-            )
-            stray &= is_code | ~together[accounts].any(axis=0)
+        if unusual is None:
+            unusual = np.array([_unusual(*both) for both in zip(table.columns, profiles, strict=True)])
+            shares = unusual.mean(axis=1)
+        together = unusual[:, rows]
+        together[place] = False
+        hits = together.sum(axis=1)
+        chances = bdtrc(hits - 1, len(rows), shares)
+        sure = together[(hits >= 2) & (chances < 1e-4)].any(axis=0)
+        likely = together[chances < 0.2].any(axis=0) & (distances[rows] < HEAVY_TAIL)
+        stray &= is_code | ~(sure | likely)
         if stray.any():
             strays[place] = rows[stray]
     return strays

@@ -59,7 +59,7 @@ def _settled(problem: Problem, fitted: list[_core.FittedEdge], gaussian: set[int
         if one.misfit < most and one.evidence > -LEAST_EVIDENCE / 2 and not gaussian.issuperset(pair)
     }
     sure = known | {pair for pair in fitting if by_pair[pair].evidence > LEAST_EVIDENCE}
-    if fitting <= sure:
+    if fitting <= sure or not sure:
         return sure
     adjacent = np.zeros_like(precedes)
     adjacent[*np.transpose(list(by_pair))] = True
