@@ -60,11 +60,9 @@ def check(
         for node, error in errors.items()
         if not sample.is_discrete(node)
     }
-    serial = [
-        list(errors)[place]
-        for place in doubts.serial_columns(list(errors.values()), [] if graph.lags else sample.table.columns)
-    ]
-    dependent = tuple(dict.fromkeys(names[finding[0]] for finding in own if finding in failed))
+    places = doubts.serial_columns(list(errors.values()), [] if graph.lags else sample.table.columns)
+    serial = [node for place, node in enumerate(errors) if place in places]
+    dependent = tuple(dict.fromkeys(names[node] for node, _, pvalue in own if pvalue * len(found) <= alpha))
     advice = [serial_advice(graph.lags)] if serial else []
     # Rows that are not independent make any test fail, so they come first.
     if failed and not serial:
@@ -161,8 +159,7 @@ class _Structure:
         pairs = [
             (node, parent)
             for node in nodes
-            for parent in self.parents(node)
-            if not self._shares_a_cause(node)[parent]
+            for parent in np.flatnonzero(self.arrows[:, node] & ~self._shares_a_cause(node)).tolist()
         ]
         return self._against_errors(Residual(), pairs)
 

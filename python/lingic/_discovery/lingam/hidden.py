@@ -14,7 +14,7 @@ from scipy.special import chdtrc
 
 from lingic import _core
 from lingic._data.feedback import Progress
-from lingic._data.typing import Floats
+from lingic._data.typing import Floats, Mask
 from lingic._discovery.problem import Problem
 from lingic._graphs.algorithms import Arrow, arrows_of, respecting
 from lingic._graphs.graph import Edge
@@ -33,6 +33,7 @@ Parents = tuple[frozenset[int], ...]
 @dataclass
 class State:
     parents: Parents
+    arrows: Mask
     #: The edges whose ends are taken to be confounded, so that the cause's own error is no instrument.
     bows: frozenset[Arrow]
     order: list[int]
@@ -121,7 +122,7 @@ class Scorer:
         joined = (evidence >= caps).astype(np.float64)
         refund = TRIANGLE_REFUND * self.growth * (joined * (joined @ joined > 0)).sum() / 6
         score = EDGE * self.growth * arrows.sum() + np.minimum(evidence, caps).sum() / 2 - refund
-        return State(parents, bows, order, errors, evidence, caps, float(score))
+        return State(parents, arrows, bows, order, errors, evidence, caps, float(score))
 
 
 def _changed(parents: Parents, removed: list[Arrow], added: list[Arrow]) -> Parents:
@@ -218,9 +219,7 @@ def allow_hidden(
     joined = state.evidence >= state.caps
     # Two confounded pairs that meet make the third likely.
     joined |= (joined.astype(np.float64) @ joined > 0) & (state.evidence > TROUBLE)
-    confounded, arrows = arrows_of(np.triu(joined)), np.zeros_like(precedes)
-    for effect, own in enumerate(state.parents):
-        arrows[list(own), effect] = True
+    confounded, arrows = arrows_of(np.triu(joined)), state.arrows
     order, edges = respecting(order, arrows | precedes), []
     for (cause, effect), edge in instrumented_edges(sample, order, arrows, joined).items():
         if effect in scorer.fixed:

@@ -100,9 +100,9 @@ class Search:
         else:
             self.start(chain)
             self.core.sweep(gaussian=True)
-            if is_tall and 2 * self.core.edge_count > DENSE * (sample.size + sample.size - self.free):
+            if is_tall and self._is_dense():
                 self.core.sweep(gaussian=True)
-            if is_tall and 2 * self.core.edge_count > DENSE * (sample.size + sample.size - self.free):
+            if is_tall and self._is_dense():
                 self._start_dense(ordering())
             else:
                 self._climb(gaussian=True)
@@ -111,6 +111,9 @@ class Search:
             self._shake()
         else:
             self._climb(gaussian=False)
+
+    def _is_dense(self) -> bool:
+        return 2 * self.core.edge_count > DENSE * (2 * self.problem.sample.size - self.free)
 
     def _start_dense(self, order: list[int]) -> None:
         """In a dense graph some wrong order always saves a few edges, and the full penalty would prefer

@@ -8,7 +8,7 @@ from scipy.special import chdtri
 from lingic import _core
 from lingic._data.linear import Linear
 from lingic._data.typing import Floats, Mask
-from lingic._discovery.pc.skeleton import Skeleton, Tests
+from lingic._discovery.pc.skeleton import Skeleton, Tests, run_ragged
 from lingic._graphs.algorithms import Arrow, arrows_of
 from lingic._graphs.knowledge import Constraints
 from lingic._graphs.orientation import Orientation
@@ -33,10 +33,7 @@ def by_tests(tests: Tests, skeleton: Skeleton, triples: list[Triple], _: Orienta
     for a, middle, b in triples:
         others = [node for node in skeleton.separations.get(a, b) or () if node != middle]
         queries += [[a, b, *others, middle], [a, b, *others]]
-    pvalues, sizes = np.zeros(len(queries)), np.array(list(map(len, queries)))
-    for size in np.unique(sizes):
-        own = np.flatnonzero(sizes == size)
-        pvalues[own] = tests(np.array([queries[index] for index in own], np.int64))
+    pvalues = run_ragged(tests, queries)
     scores = chdtri(1, pvalues.clip(1e-300)).reshape(-1, 2)
     # A permutation test has no small p-values, so a rejection alone must be able to count.
     decisive = (pvalues[::2] <= skeleton.alpha / 5) & (pvalues[1::2] > skeleton.alpha)

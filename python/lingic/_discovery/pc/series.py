@@ -5,7 +5,7 @@ import numpy as np
 from lingic._data.lags import Lag
 from lingic._data.typing import Floats, Indices, Mask
 from lingic._discovery.pc.judge import Judge
-from lingic._discovery.pc.skeleton import Limits, Skeleton, only
+from lingic._discovery.pc.skeleton import Limits, Skeleton, only, run_ragged
 
 #: The first phase only has to thin out the past, and deeper tests would lose true edges by chance.
 PAST_DEPTH = 2
@@ -29,14 +29,10 @@ def search_series(skeleton: Skeleton, testable: Mask, judge: Judge, limits: Limi
     skeleton.adjacent |= possible & ~lagged
 
     def with_pasts(queries: Indices) -> Floats:
-        extras = [sorted({*pasts[x], *pasts[y]} - {x, y}) for x, y in queries[:, :2].tolist()]
-        sizes, pvalues = np.array(list(map(len, extras))), np.zeros(len(queries))
-        for size in np.unique(sizes):
-            own = np.flatnonzero(sizes == size)
-            pvalues[own] = judge(
-                np.hstack([queries[own], np.array([extras[index] for index in own], np.int64)])
-            )
-        return pvalues
+        extended = [
+            [x, y, *given, *sorted({*pasts[x], *pasts[y]} - {x, y})] for x, y, *given in queries.tolist()
+        ]
+        return run_ragged(judge, extended)
 
     now = only(with_pasts, lambda queries: np.asarray(~is_past[queries[:, 2:]].any(axis=1)))
     for depth in range(limits.max_depth + 1):

@@ -83,6 +83,15 @@ def pair_ids(queries: Indices, size: int) -> Indices:
     return queries[:, 0] * size + queries[:, 1]
 
 
+def run_ragged(tests: Tests, queries: list[list[int]]) -> Floats:
+    """`tests` on queries whose conditioning sets differ in size."""
+    pvalues, sizes = np.zeros(len(queries)), np.array(list(map(len, queries)))
+    for size in np.unique(sizes):
+        own = np.flatnonzero(sizes == size)
+        pvalues[own] = tests(np.array([queries[index] for index in own], np.int64))
+    return pvalues
+
+
 def only(tests: Tests, is_usable: Callable[[Indices], Mask]) -> Tests:
     """`tests`, where the queries that are not usable get the p-value 0."""
 
