@@ -14,7 +14,7 @@ import pandas as pd
 FLAGS = {
     r'nan_policy="omit"': "--nan-policy omit",
     r"Replace it with NaN, as .* categorical dtype": "Name it in --na-values, or the column in --categories",
-    r"Convert it, as with .* categorical dtype": (
+    r"(Convert it, as with|Strip its marks) .*? categorical dtype": (
         "See --na-values, --decimal, --thousands, --categories and --drop"
     ),
     r"give it a categorical dtype": "name it in --categories",

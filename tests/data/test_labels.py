@@ -73,12 +73,81 @@ def test_an_ordered_category_is_its_ranks(data):
         (["north", "south", "North."], "'north' and 'North.'"),
         (["Jan 5, 2020"] * 3, "'Jan 5"),
         (["2020-01-01"] * 3, "'2020-01-01'"),
+        (["2020-01", "2020-02", "2020-03"], "'2020-01'"),
+        (["1st March", "2nd March", "3rd March"], "'1st March'"),
+        (["01-05", "03-09", "12-05"], "'01-05'"),
+        (["<0.01", "0.5", "0.7"], "'<0.01'"),
+        (["1", "3", "2-3"], "'2-3'"),
+        (["1", "2", "2 roughly"], "'2 roughly'"),
+        (["5 kg", "6 kg", "7 kg"], "'5 kg'"),
+        (["5 lbs", "6 lbs", "7 lbs"], "'5 lbs'"),
+        (["1.5 litres", "2 litres", "3 litres"], "'1.5 litres'"),
     ],
 )
 def test_numbers_with_a_mark_never_pass_for_a_category(cells, quoted, rng):
     x, y = rng.uniform(size=(2, 30))
     with pytest.raises(TypeError, match=rf"column 'dose' holds text.*{quoted}"):
         test(x, y, {"dose": cells * 10})
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["<=50K", ">50K"],
+        ["under 18", "18-34", "35+"],
+        ["0", "1", "2", "3 or more"],
+        ["0", "1-2", "3\u20135", ">5"],
+        ["$0-$9,999", "$10,000 - $19,999", "$20k to $1m"],
+        ["(-0.5, 2.5]", "(2.5, inf]"],
+        ["1st", "2nd", "3rd"],
+        ["studio", "1 room", "2 rooms"],
+        ["< 1 year", "1 year", "2 years", "10+ years"],
+        ["1 - poor", "2 - fair", "3 - good"],
+        ["Market 1", "Market 2"],
+        [f"{age}-{age + 4}" for age in range(0, 100, 5)],
+    ],
+)
+def test_bands_and_worded_counts_are_labels(labels, rng):
+    cells = labels * 20
+    x, y = rng.uniform(size=(2, len(cells)))
+    assert test(x, y, cells) == test(x, y, pd.Categorical(cells))
+
+
+@pytest.mark.parametrize(
+    "cells", [[*map(str, range(18, 90)), "90+"], [f"{height} inches" for height in range(55, 80)]]
+)
+def test_many_values_make_a_measurement(cells, rng):
+    x, y = rng.uniform(size=(2, 5 * len(cells)))
+    with pytest.raises(TypeError, match="looks like numbers"):
+        test(x, y, cells * 5)
+
+
+@pytest.mark.parametrize(
+    ("cells", "loses_values"),
+    [
+        (["1", "2", "oops"], False),
+        (["$5", "$6", "$7"], True),
+        (["800", "900", "1,200"], True),
+        (["a", "b", "5"], True),
+        (["2020-01-01"] * 3, True),
+    ],
+)
+def test_coercion_is_advised_only_where_it_loses_no_value(cells, loses_values, rng):
+    with pytest.raises(TypeError) as caught:
+        test(*rng.uniform(size=(2, 30)), cells * 10)
+    assert ("coerce" in str(caught.value)) != loses_values
+
+
+def test_both_unicode_forms_are_one_label(rng):
+    composed, decomposed = "Z\u00fcrich", "Zu\u0308rich"
+    y = rng.uniform(size=90)
+    graph = lingic.CausalGraph.from_edges([("city", "y")])
+    model = graph.fit({"city": [composed, decomposed, "Bern"] * 30, "y": y})
+    assert model.graph.labels["city"].values == ("Bern", composed)
+    residuals = [model.residuals({"city": [city], "y": [0.5]})["y"] for city in (composed, decomposed)]
+    assert residuals[0] == residuals[1]
+    alone = graph.fit({"city": [decomposed, decomposed, "Bern"] * 30, "y": y})
+    assert alone.graph.labels["city"].values == ("Bern", decomposed)
 
 
 def test_identifiers_are_refused(rng):

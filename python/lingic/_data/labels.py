@@ -3,21 +3,18 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from lingic._data.numerals import numeral_fault
 from lingic._data.options import is_missing
 from lingic._data.text import listed
 from lingic._data.typing import Floats, Name
 
 MOST_TEXT_LABELS = 50
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_NUMBER_OR_DATE = re.compile(
-    rf"[\W_]*(\d(?!\d*(st|nd|rd|th)\b)|inf$|(usd|eur|gbp|{_MONTH})\W+\d)", re.IGNORECASE
-)
 _MISSING_MARK = re.compile(r"[\W_]*|<?(na|n/a|n\.a\.?|nan|nat|null)>?|#[\w/]+[!?]?", re.IGNORECASE)
 
 
@@ -37,6 +34,13 @@ def is_category(labels: Labels | None) -> bool:
     return labels is not None and not labels.ordered and len(labels.values) > 2
 
 
+def spelled_as(known: Labels, labels: Iterable[Name]) -> list[Name]:
+    """The labels, each in the Unicode form that `known` has for it."""
+    exact = set(known.values)
+    forms = {_composed(label): label for label in known.values}
+    return [label if label in exact else forms.get(_composed(label), label) for label in labels]
+
+
 def recode(
     name: Name, codes: Floats, own: Labels | None, known: Labels, may_grow: bool
 ) -> tuple[Floats, Labels]:
@@ -48,13 +52,14 @@ def recode(
             Labels(tuple(values[~np.isnan(values)].tolist())),
         )
     places = {label: float(place) for place, label in enumerate(known.values)}
-    if new := [label for label in own.values if label not in places]:
+    spelled = spelled_as(known, own.values)
+    if new := [label for label in spelled if label not in places]:
         if not may_grow:
             raise ValueError(
                 f"column {name!r} has the labels {listed(new)}, but the graph knows {listed(known.values)}"
             )
         places |= {label: float(place) for place, label in enumerate(new, len(places))}
-    table = np.array([*map(places.__getitem__, own.values), np.nan])
+    table = np.array([*map(places.__getitem__, spelled), np.nan])
     return table[np.nan_to_num(codes, nan=-1).astype(np.int64)], Labels(tuple(places), known.ordered)
 
 
@@ -77,26 +82,19 @@ def from_categorical(column: Any) -> tuple[Floats, Labels]:
 
 def from_text(items: Sequence[Any], any_count: bool) -> tuple[Floats, Labels]:
     """Refuses what may be numbers with a stray mark, dates, or identifiers."""
-    tidy = {item: _tidy(item) for item in dict.fromkeys(items)}
+    tidy = _in_one_form({item: _tidy(item) for item in dict.fromkeys(items)})
     counts = Counter[Any]()
     for item, count in Counter(items).items():
         if not is_missing(item):
             counts[tidy[item]] += count
-    numbers = [label for label in counts if not isinstance(label, str) or _NUMBER_OR_DATE.match(label)]
     marks = [label for label in counts if isinstance(label, str) and _MISSING_MARK.fullmatch(label)]
     if marks:
         raise Unreadable(
             f"text with {marks[0]!r}, which looks like a mark for missing. Replace it with NaN, as "
             "pandas.read_csv(na_values=...) does, or give the column a categorical dtype"
         )
-    if numbers:
-        odd = [label for label in counts if not _is_plain_number(label)]
-        if 2 * sum(counts[label] for label in numbers) < counts.total():
-            odd = numbers
-        raise Unreadable(
-            f"text that looks like numbers or dates, with the cell {str((odd or numbers)[0])[:30]!r}. "
-            'Convert it, as with pandas.to_numeric(column, errors="coerce"), or give it a categorical dtype'
-        )
+    if fault := numeral_fault(counts):
+        raise Unreadable(fault)
     once = sum(count == 1 for count in counts.values())
     if (2 * once > counts.total() and counts.total() > 50) or (
         not any_count and len(counts) > 2 and (len(counts) > MOST_TEXT_LABELS or 2 * once > len(counts))
@@ -123,10 +121,15 @@ def _tidy(item: Any) -> Any:
     return str(item).strip() if isinstance(item, str) else item
 
 
-def _is_plain_number(label: Any) -> bool:
-    return not isinstance(label, str) or bool(
-        re.fullmatch(r"[+-]?\d*\.?\d+(e[+-]?\d+)?", label, re.IGNORECASE)
-    )
+def _composed(label: Any) -> Any:
+    """Unicode writes "é" as one character or as two, which no reader can tell apart."""
+    return unicodedata.normalize("NFC", label) if isinstance(label, str) else label
+
+
+def _in_one_form(tidy: dict[Any, Any]) -> dict[Any, Any]:
+    """A label that occurs in several Unicode forms gets the composed one. Any other stays as it is."""
+    forms = Counter(_composed(label) for label in set(tidy.values()) if isinstance(label, str))
+    return {item: _composed(label) if forms[_composed(label)] > 1 else label for item, label in tidy.items()}
 
 
 def _encode(items: Sequence[Any], order: Sequence[Name] | None = None) -> tuple[Floats, Labels]:
