@@ -85,3 +85,10 @@ def test_level_and_power_on_mixed_tables(rng):
 def test_a_graph_from_pc(rng):
     data, _ = linear_model(CHAIN, 1000, rng=rng)
     assert lingic.pc(data).check(data).ok
+
+
+@pytest.mark.parametrize("confounded", [[(0, 1)], [(1, 2)], [(0, 1), (1, 2)], [(0, 3)]])
+def test_a_drawn_graph_with_confounded_pairs(confounded, rng):
+    graph = CausalGraph.from_edges([(0, 1), (1, 2)], range(4), confounded=confounded)
+    check = graph.check(sources(500, 4, rng=rng))
+    assert check.ok and check.tests > 0

@@ -115,7 +115,7 @@ class _Structure:
     def _is_additive(self, node: int) -> bool:
         return (
             node in self.errors
-            and self.is_known[node]
+            and bool(self.is_known[node])
             and not (self.sample.is_discrete(node) and self.arrows[:, node].any())
         )
 
@@ -178,7 +178,8 @@ class _Structure:
                 ):
                     continue
                 if tainted[[other, *parents]].any():
-                    by_errors += [(node, ~other)] * (self._is_additive(node) and self._is_additive(other))
+                    if self._is_additive(node) and self._is_additive(other):
+                        by_errors.append((node, ~other))
                 elif self.is_root[node]:
                     own = [other, node, *self.parents(other), *given]
                     by_size[not self._is_additive(other), len(own)].append(own)
