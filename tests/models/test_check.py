@@ -92,3 +92,16 @@ def test_a_drawn_graph_with_confounded_pairs(confounded, rng):
     graph = CausalGraph.from_edges([(0, 1), (1, 2)], range(4), confounded=confounded)
     check = graph.check(sources(500, 4, rng=rng))
     assert check.ok and check.tests > 0
+
+
+@pytest.mark.parametrize(("coins", "others"), [(12, 2), (3, 3)])
+def test_repeated_rows_are_found_in_any_order_of_columns(coins, others, rng):
+    rows = np.hstack([rng.integers(2, size=(200, coins)), rng.uniform(size=(200, others))])
+    table = dict(enumerate(np.vstack([rows, rows[:50]]).T))
+    for nodes in (list(table), list(table)[::-1], rng.permutation(len(table)).tolist()):
+        assert CausalGraph.from_edges([], nodes).check(table).repeated == 0.2
+
+
+def test_rows_that_differ_in_a_late_column_are_no_repeats(rng):
+    table = np.column_stack([np.tile(rng.uniform(size=(100, 12)), (2, 1)), rng.uniform(size=200)])
+    assert CausalGraph.from_edges([], range(13)).check(table).repeated == 0

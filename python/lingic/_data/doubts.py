@@ -1,5 +1,6 @@
 """Rows that are not independent, and codes for "missing"."""
 
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,7 @@ SERIAL_REMEDY = "pass lags= to direct_lingam or pc (and unit= for a panel)"
 REPEATED_REMEDY = "Drop the repeats, unless each is an observation of its own"
 #: A weaker correlation of each row with the next hardly moves a p-value.
 LEAST_SERIAL = 0.2
+LEAST_REPEATED = 0.05
 
 
 def warn_serial(subject: str, remedy: str) -> None:
@@ -34,8 +36,19 @@ def warn_code(subject: str, value: float) -> None:
 
 def repeated_share(columns: list[Floats]) -> float:
     """The share of the rows that repeat another, if that is far more than ties explain; else 0."""
-    share = _core.repeated_share(columns[:12]) if len(columns) > 1 else 0.0
-    return share if share > 0.05 else 0.0
+    if len(columns) < 2:
+        return 0.0
+    keys = []
+    for column in columns:
+        counts = np.unique(column, return_counts=True)[1]
+        if len(counts) >= (1 - LEAST_REPEATED) * len(column):
+            # Rows repeat no more often than the values of any one column.
+            return 0.0
+        keys.append((len(counts), int(counts @ counts), zlib.crc32(column.tobytes())))
+    # The core compares two halves of the columns. Their values deal them out evenly, whatever their order.
+    ranked = [columns[place] for place in sorted(range(len(columns)), key=keys.__getitem__)]
+    share = _core.repeated_share(ranked[::2] + ranked[1::2])
+    return share if share > LEAST_REPEATED else 0.0
 
 
 def serial_columns(columns: Sequence[Floats], sort_keys: Sequence[Floats]) -> dict[int, float]:
