@@ -1,5 +1,7 @@
 """A graph checked against data."""
 
+import re
+
 import lingic
 import numpy as np
 import pytest
@@ -105,3 +107,14 @@ def test_repeated_rows_are_found_in_any_order_of_columns(coins, others, rng):
 def test_rows_that_differ_in_a_late_column_are_no_repeats(rng):
     table = np.column_stack([np.tile(rng.uniform(size=(100, 12)), (2, 1)), rng.uniform(size=200)])
     assert CausalGraph.from_edges([], range(13)).check(table).repeated == 0
+
+
+def test_advice_on_sorted_rows_names_sorting_and_groups(rng):
+    key, u, v = sources(1000, 3, "uniform", rng=rng).T
+    data = np.column_stack([key + u / 2, key + v / 2])[key.argsort()]
+    advice = r"only sorted.*groups, name those in given=.*time series.*lags="
+    with pytest.warns(UserWarning, match=advice):
+        lingic.test(*data.T)
+    with pytest.warns(UserWarning, match=advice):
+        lingic.direct_lingam(data)
+    assert re.search(advice, str(CausalGraph.from_edges([], range(2)).check(data)))

@@ -16,10 +16,11 @@ LEAST_SERIAL = 0.2
 LEAST_REPEATED = 0.05
 
 
-def warn_serial(subject: str, remedy: str) -> None:
+def warn_serial(subject: str, series_remedy: str) -> None:
     warn(
-        f"{subject} serially correlated: each row resembles the next, as in a time series or in groups. "
-        f"That makes p-values too small. To allow for it, {remedy}"
+        f"{subject} serially correlated: each row resembles the next. That does no harm if independent rows "
+        "were only sorted, as by another column. Otherwise it makes p-values too small. If the rows come in "
+        f"groups, name those in given=. If they are a time series, {series_remedy}"
     )
 
 

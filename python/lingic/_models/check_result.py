@@ -79,8 +79,9 @@ class GraphCheck:
 
 
 def serial_advice(lags: int) -> str:
+    if lags:
+        return "Try more lags, or remove any trend and season."
     return (
-        "Try more lags, or remove any trend and season."
-        if lags
-        else f"If the rows are in time order, {SERIAL_REMEDY}. If they come in groups, name those in given=."
+        "If independent rows were only sorted, shuffle them and check again. If they come in groups, name "
+        f"those in given=. If they are a time series, {SERIAL_REMEDY}."
     )
