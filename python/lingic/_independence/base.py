@@ -83,7 +83,7 @@ class Test:
 
 def _warn(doubts: "_core.Doubts") -> None:
     if doubts.serial:
-        warn_serial("x and y are both", f"put their past values or the groups in given=, or {SERIAL_REMEDY}")
+        warn_serial("x and y are both", f"put their past values in given=, or {SERIAL_REMEDY}")
     if doubts.repeated:
         warn_repeated()
     if doubts.code is not None:
