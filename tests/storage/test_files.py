@@ -1,6 +1,7 @@
 """`save` and `load`. The files in format1/ must open in every later release: never rewrite them."""
 
 import datetime
+import json
 import os
 from dataclasses import fields
 from pathlib import Path
@@ -97,3 +98,75 @@ def test_other_files_say_what_they_are(change, message, tmp_path):
     (tmp_path / "file.json").write_text(change((FIXTURES / "drawn.json").read_text()))
     with pytest.raises(ValueError, match=message):
         lingic.load(tmp_path / "file.json")
+
+
+def edges_of(pairs):
+    causes, effects = zip(*pairs, strict=True)
+    flags = dict.fromkeys(["directed", "settled"], [True] * len(pairs))
+    numbers = dict.fromkeys(["weight", "pvalue", "standardized_weight"], [0.5] * len(pairs))
+    return {"cause": causes, "effect": effects, **flags, **numbers}
+
+
+@pytest.mark.parametrize(
+    ("kind", "path", "value", "message"),
+    [
+        ("lingam", "edges.directed.0", "false", "directed must be True or False"),
+        ("lingam", "edges.settled.0", None, "settled must be True or False"),
+        ("lingam", "edges.pvalue.0", 7, "pvalue must be from 0 to 1"),
+        ("lingam", "edges.weight.0", "2", "weight must be a number"),
+        ("lingam", "edges.cause.0", True, "not the place"),
+        ("lingam", "edges", edges_of([(0, 1), (1, 2), (2, 0)]), "cycle"),
+        ("pc", "edges", edges_of([(0, 1), (1, 2), (2, 0)]), "cycle"),
+        ("drawn", "edges", edges_of([(0, 1), (0, 1)]), "joined twice"),
+        ("drawn", "edges", edges_of([(0, 1), (1, 0)]), "joined twice"),
+        ("drawn", "edges", edges_of([(1, 1)]), "edge to itself"),
+        ("drawn", "nodes.1", "1", "repeated names"),
+        ("drawn", "nodes.1", None, "missing names"),
+        ("drawn", "nodes.3.steps", "2", "steps"),
+        ("drawn", "nodes", "abcdef", "where a list should"),
+        ("lingam", "order", [0, 1], "each node once"),
+        ("lingam", "robust", "false", "robust must be"),
+        ("lingam", "nan_policy", "skip", "nan_policy must be"),
+        ("lingam", "n", -5, "n must be"),
+        ("lingam", "kinds.0.1", "text", "the kind of"),
+        ("lingam", "labels.0.1", ["a", "a", "c"], "repeats 'a'"),
+        ("lingam", "labels.0.2", "false", "ordered must be"),
+        ("lingam", "knowledge", False, "damaged"),
+        ("panel", "lags", 1.5, "lags must be"),
+        ("panel", "unit", [2], "is the list"),
+        ("hidden", "confounded", [[0, 1, 2]], "pairs"),
+        ("pc", "separating_sets", {"0": [0, 1.5]}, "not the place"),
+        ("bootstrap", "resample", "thirds", "resample must be"),
+        ("bootstrap", "graphs.1.robust", "false", "robust must be"),
+    ],
+)
+def test_a_value_that_makes_no_sense_is_refused(kind, path, value, message, tmp_path):
+    stored = json.loads((FIXTURES / f"{kind}.json").read_text())
+    *steps, last = (int(step) if step.isdecimal() else step for step in path.split("."))
+    holder = stored["bootstrap" if kind == "bootstrap" else "graph"]
+    for step in steps:
+        holder = holder[step]
+    holder[last] = value
+    (tmp_path / "file.json").write_text(json.dumps(stored))
+    with pytest.raises(ValueError, match=message):
+        lingic.load(tmp_path / "file.json")
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [
+        [("a", "b"), ("b", "c"), ("c", "a")],
+        [Edge("a", "b", directed=1, settled=0, weight=np.int64(2), pvalue=np.float32(0.5))],
+        [Edge("a", "b", pvalue=np.nan)],
+    ],
+)
+def test_any_sound_drawing_comes_back(edges, tmp_path):
+    graph = CausalGraph.from_edges(edges)
+    graph.save(tmp_path / "file.json")
+    assert lingic.load(tmp_path / "file.json").to_pandas().equals(graph.to_pandas())
+
+
+def test_save_writes_nothing_that_load_would_refuse(tmp_path):
+    with pytest.raises(ValueError, match="from 'a' to 'b', pvalue must be from 0 to 1"):
+        CausalGraph.from_edges([Edge("a", "b", pvalue=7)]).save(tmp_path / "file.json")
+    assert list(tmp_path.iterdir()) == []

@@ -42,7 +42,7 @@ def load(path: str | os.PathLike[str]) -> CausalGraph | BootstrapResult:
     Raises
     ------
     ValueError
-        If the file is cut short, is in a newer format, or holds something else.
+        If the file is cut short or damaged, is in a newer format, or holds something else.
     """
     content = Path(path).read_bytes()
     try:
@@ -62,5 +62,7 @@ def load(path: str | os.PathLike[str]) -> CausalGraph | BootstrapResult:
         )
     try:
         return read_graph(stored["graph"]) if "graph" in stored else read_bootstrap(stored["bootstrap"])
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged: {error}") from error
+    except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error!r}") from error

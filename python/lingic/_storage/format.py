@@ -15,6 +15,7 @@ from lingic._discovery.bootstrap_result import BootstrapResult
 from lingic._discovery.pc.separating_sets import SeparatingSets, Separations
 from lingic._graphs.graph import CausalGraph, Edge
 from lingic._graphs.knowledge import Knowledge
+from lingic._storage.validation import check_bootstrap, check_graph
 
 Json = Any
 _NODE_LISTS = ("near_gaussian", "latents", "unclustered")
@@ -41,11 +42,13 @@ def _write_value(value: object) -> Json:
 
 
 def _read_value(value: Json) -> Any:
+    if isinstance(value, list):
+        raise ValueError(f"a name, label or number is the list {value!r:.40}")
     if not isinstance(value, dict):
         return value
     if "lag" in value:
         return Lag(_read_value(value["lag"]), value["steps"])
-    return float(value["float"]) if "float" in value else tuple(map(_read_value, value["tuple"]))
+    return float(value["float"]) if "float" in value else _read_values(value["tuple"])
 
 
 def _write_values(values: Iterable[object]) -> Json:
@@ -53,10 +56,25 @@ def _write_values(values: Iterable[object]) -> Json:
 
 
 def _read_values(values: Json) -> tuple[Any, ...]:
-    return tuple(map(_read_value, values))
+    return tuple(map(_read_value, _read_list(values)))
+
+
+def _read_list(values: Json) -> list[Json]:
+    """Text and objects could be iterated too, and would pass for lists."""
+    if not isinstance(values, list):
+        raise ValueError(f"{values!r:.40} stands where a list should")
+    return values
+
+
+def _read_places(places: Json, size: int) -> list[int]:
+    for place in _read_list(places):
+        if type(place) is not int or not 0 <= place < size:
+            raise ValueError(f"{place!r:.40} is not the place of one of the {size} nodes")
+    return list(places)
 
 
 def write_graph(graph: CausalGraph) -> Json:
+    check_graph(graph)
     place, known = graph._positions, graph.knowledge
 
     def places(names: Iterable[Name]) -> list[int]:
@@ -89,43 +107,49 @@ def write_graph(graph: CausalGraph) -> Json:
 
 def read_graph(stored: Json) -> CausalGraph:
     nodes, edges, known = _read_values(stored["nodes"]), stored["edges"], stored["knowledge"]
-    by_place = dict(enumerate(nodes))
 
-    def names(places: Iterable[int]) -> tuple[Any, ...]:
-        return tuple(map(by_place.__getitem__, places))
+    def names(places: Json) -> tuple[Any, ...]:
+        return tuple(nodes[place] for place in _read_places(places, len(nodes)))
+
+    def groups(lists: Json) -> tuple[tuple[Any, ...], ...]:
+        return tuple(map(names, _read_list(lists)))
 
     columns = (
         names(edges["cause"]),
         names(edges["effect"]),
-        edges["directed"],
+        _read_list(edges["directed"]),
         *(_read_values(edges[key]) for key in _NUMBERS),
-        edges["settled"],
+        _read_list(edges["settled"]),
     )
     details: dict[str, Any] = {key: names(stored[key]) for key in _NODE_LISTS} | {
         key: stored[key] for key in _PLAIN
     }
-    details |= {key: tuple(map(names, stored[key])) for key in _NODE_GROUPS}
-    return CausalGraph(
+    details |= {key: groups(stored[key]) for key in _NODE_GROUPS}
+    knowledge = None
+    if known is not None:
+        knowledge = Knowledge(
+            groups(known["required"]),
+            groups(known["forbidden"]),
+            groups(known["tiers"]),
+            names(known["exogenous"]),
+        )
+    graph = CausalGraph(
         nodes,
         tuple(Edge(*fields) for fields in zip(*columns, strict=True)),
         order=None if stored["order"] is None else names(stored["order"]),
         separating_sets=_read_sets(stored["separating_sets"], nodes),
-        knowledge=known
-        and Knowledge(
-            map(names, known["required"]),
-            map(names, known["forbidden"]),
-            map(names, known["tiers"]),
-            names(known["exogenous"]),
-        ),
+        knowledge=knowledge,
         given=_read_values(stored["given"]),
         unit=_read_value(stored["unit"]),
-        kinds={_read_value(name): kind for name, kind in stored["kinds"]},
+        kinds={_read_value(name): kind for name, kind in _read_list(stored["kinds"])},
         labels={
             _read_value(name): Labels(_read_values(values), ordered)
-            for name, values, ordered in stored["labels"]
+            for name, values, ordered in _read_list(stored["labels"])
         },
         **details,
     )
+    check_graph(graph)
+    return graph
 
 
 def _write_sets(sets: Mapping[tuple[Name, Name], tuple[Name, ...]], place: dict[Name, int]) -> Json:
@@ -141,19 +165,20 @@ def _write_sets(sets: Mapping[tuple[Name, Name], tuple[Name, ...]], place: dict[
 
 
 def _read_sets(stored: Json, nodes: tuple[Name, ...]) -> Mapping[tuple[Name, Name], tuple[Name, ...]]:
-    if not stored:
+    if stored == {}:
         return {}
     separations = Separations(len(nodes))
     for size, flat in stored.items():
-        block = np.array(flat, np.int64).reshape(-1, int(size) + 2)
-        if block.size and not 0 <= block.min() <= block.max() < len(nodes):
-            raise KeyError("separating_sets")
+        if not size.isdecimal():
+            raise ValueError(f"{size!r} is not the size of a separating set")
+        block = np.array(_read_places(flat, len(nodes)), np.int64).reshape(-1, int(size) + 2)
         block[:, :2].sort(axis=1)
         separations.add(block)
     return SeparatingSets(separations, nodes, nodes)
 
 
 def write_bootstrap(result: BootstrapResult) -> Json:
+    check_bootstrap(result)
     unpruned = result._unpruned
     return {
         "graph": write_graph(result.graph),
@@ -169,4 +194,6 @@ def read_bootstrap(stored: Json) -> BootstrapResult:
     if stored["unpruned"] is not None:
         shape = len(graphs), 2, len(graph.nodes), len(graph.nodes)
         unpruned = np.frombuffer(base64.b64decode(stored["unpruned"], validate=True), "<f8").reshape(shape)
-    return BootstrapResult(graph, graphs, stored["resample"], unpruned)
+    result = BootstrapResult(graph, graphs, stored["resample"], unpruned)
+    check_bootstrap(result)
+    return result
