@@ -198,6 +198,11 @@ class TestPgmpy:
         assert test("a", "d", ["c"], significance_level=test.p_value_) is True
         assert test.is_independent("a", "d") is False
 
+    def test_it_owns_its_table(self, data):
+        expected, test = CITest(data.copy()).run_test(0, 2), CITest(data)
+        data[:, 2] = data[::-1, 2]
+        assert test.run_test(0, 2) == pytest.approx(expected)
+
     def test_each_query_is_computed_once(self, frame):
         asked = []
         test = CITest(frame, test=lambda *columns: asked.append(columns) or 0.5)

@@ -141,3 +141,11 @@ def test_refusals(rng):
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_a_model_owns_its_data(rng):
+    data = {name: column.to_numpy(copy=True) for name, column in triangle(rng).items()}
+    rows, expected, model = triangle(rng), TRIANGLE.fit(pd.DataFrame(data)), TRIANGLE.fit(data)
+    data["y"] *= 10
+    assert model.effect("x", "y").value == expected.effect("x", "y").value
+    assert model.residuals(rows).equals(expected.residuals(rows))

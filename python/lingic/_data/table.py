@@ -1,7 +1,7 @@
 """A whole table of variables."""
 
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -95,6 +95,16 @@ class Table:
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in ("names", "columns", "labels", "has_gaps")}
+
+
+def detached(*tables: Table) -> list[Table]:
+    """Copies to keep after a call returns, as a column may be a view of the user's data.
+
+    A column that the tables share is copied once.
+    """
+    columns = {id(column): column for table in tables for column in table.columns}
+    copies = {key: column.copy() for key, column in columns.items()}
+    return [replace(table, columns=[copies[id(column)] for column in table.columns]) for table in tables]
 
 
 def read_columns(

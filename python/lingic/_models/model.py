@@ -13,6 +13,7 @@ from lingic._data.lags import Lag, column_of, earlier_rows, shifted
 from lingic._data.linear import indicators
 from lingic._data.reading import read_series
 from lingic._data.rows import like
+from lingic._data.table import detached
 from lingic._data.text import listed
 from lingic._data.typing import Data, Floats, Name
 from lingic._graphs.adjustment import reachable
@@ -56,7 +57,9 @@ class LinearModel:
     def __init__(
         self, graph: CausalGraph, data: Data, robust: bool | None = None, nan_policy: str | None = None
     ) -> None:
-        self._found, self._sample = graph, sample_of(graph, data, robust, nan_policy)
+        sample = sample_of(graph, data, robust, nan_policy)
+        table, series = detached(sample.table, sample.series)
+        self._found, self._sample = graph, replace(sample, table=table, series=series)
         if graph.latents:
             edges = with_loadings(graph, self._sample)
         else:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lingic._data.table import read_table
+from lingic._data.table import detached, read_table
 from lingic._data.text import listed
 from lingic._data.typing import Data, Name
 from lingic._independence.registry import TestChoice, find_test, run_batch
@@ -17,7 +17,8 @@ class CachedTest:
     """Checks the table once, and computes each distinct query once."""
 
     def __init__(self, data: Data, test: TestChoice, nan_policy: str) -> None:
-        self._test, self.table = find_test(test), read_table(data, nan_policy)
+        self._test = find_test(test)
+        (self.table,) = detached(read_table(data, nan_policy))
         self._positions = {name: position for position, name in enumerate(self.table.names)}
         if self.table.names == tuple(range(len(self.table.names))):
             # pgmpy's names for the columns of an array.
