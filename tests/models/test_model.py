@@ -149,3 +149,18 @@ def test_a_model_owns_its_data(rng):
     data["y"] *= 10
     assert model.effect("x", "y").value == expected.effect("x", "y").value
     assert model.residuals(rows).equals(expected.residuals(rows))
+
+
+@pytest.mark.parametrize("edge", [("site", "y"), ("y", "site"), ("site", "kind")])
+def test_the_edge_of_a_category_has_a_pvalue(edge, rng):
+    def pvalue(strength):
+        site, kind = rng.integers(4, size=(2, 300))
+        kind = np.where(rng.random(300) < strength / 2, site, kind)
+        y = rng.uniform(-1, 1, 300) + strength * (site == 2)
+        data = {"site": pd.Categorical(site), "kind": pd.Categorical(kind), "y": y}
+        (fitted,) = CausalGraph.from_edges([edge]).fit(data).graph.edges
+        assert fitted.weight is None
+        return fitted.pvalue
+
+    assert pvalue(1) < 1e-10
+    assert 0.02 <= np.mean([pvalue(0) <= 0.05 for _ in range(400)]) <= 0.08

@@ -1,8 +1,12 @@
 """Weights that hidden causes do not bias."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import chdtrc
 
+from lingic._data.linear import Linear
 from lingic._data.reading import Sample
 from lingic._data.regression import invert
 from lingic._data.typing import Floats, Mask
@@ -14,17 +18,29 @@ from lingic._independence.pvalues import SMALLEST
 WEAKEST = 20.0
 
 
+class _Equations(NamedTuple):
+    #: Per column, its error's weights on the columns.
+    weights: Floats
+    #: Of each slope; infinite if it is not identified.
+    variances: Floats
+    #: By node, the covariance of the slopes on its parents' columns, for one row and an error of variance 1.
+    covariances: dict[int, Floats]
+
+
 def instrumented_errors(
     sample: Sample, order: list[int], arrows: Mask, confounded: Mask
 ) -> tuple[Floats, Floats]:
-    """Per column, its error's weights on the columns; and each slope's variance, infinite if it is not
-    identified.
+    """The `weights` and `variances` of the graph's equations."""
+    equations = _solve(sample, order, arrows, confounded)
+    return equations.weights, equations.variances
 
-    The instruments of a node are the errors of those ancestors that share no hidden cause with it.
-    """
+
+def _solve(sample: Sample, order: list[int], arrows: Mask, confounded: Mask) -> _Equations:
+    """The instruments of a node are the errors of those ancestors that share no hidden cause with it."""
     linear, reach = sample.linear, descendants(arrows)
     correlations = linear.correlations
     weights, variances = np.eye(len(correlations)), np.zeros(correlations.shape)
+    covariances = {}
     for node in order:
         if not (parents := linear.expand(arrows[:, node].nonzero()[0].tolist())):
             continue
@@ -36,7 +52,7 @@ def instrumented_errors(
             moments = shared[:, parents].T @ invert(shared @ instruments.T) @ shared
             explained = moments[:, parents]
         # Where the instruments say nothing, this trace of least squares keeps the error finite.
-        inverse = invert(explained + 1e-9 * plain)
+        inverse = covariances[node] = invert(explained + 1e-9 * plain)
         weights[np.ix_(own, parents)] = -(
             inverse @ (moments[:, own] + 1e-9 * correlations[np.ix_(parents, own)])
         ).T
@@ -47,24 +63,45 @@ def instrumented_errors(
         variances[np.ix_(own, parents)] = np.where(
             is_weak, np.inf, np.outer(left, inverse.diagonal()) / linear.rows
         )
-    return weights, variances
+    return _Equations(weights, variances, covariances)
 
 
 def instrumented_edges(sample: Sample, order: list[int], arrows: Mask, confounded: Mask) -> dict[Arrow, Edge]:
     linear, edges = sample.linear, {}
-    weights, variances = instrumented_errors(sample, order, arrows, confounded)
+    equations = _solve(sample, order, arrows, confounded)
     for cause, effect in np.argwhere(arrows).tolist():
         edge = Edge(sample.names[cause], sample.names[effect])
-        if len(linear.expand([cause, effect])) == 2 and 0 < variances[effect, cause] < np.inf:
-            slope = float(-weights[effect, cause])
-            pvalue = float(chdtrc(1, slope**2 / variances[effect, cause])) + SMALLEST
-            edge = Edge(
-                edge.cause,
-                edge.effect,
-                True,
-                slope * float(linear.spreads[effect] / linear.spreads[cause]),
-                pvalue,
-                slope,
+        if len(linear.expand([cause, effect])) > 2:
+            edge = replace(edge, pvalue=_joint_pvalue(linear, equations, arrows, cause, effect))
+        elif 0 < (variance := equations.variances[effect, cause]) < np.inf:
+            slope = float(-equations.weights[effect, cause])
+            edge = replace(
+                edge,
+                weight=slope * float(linear.spreads[effect] / linear.spreads[cause]),
+                pvalue=float(chdtrc(1, slope**2 / variance)) + SMALLEST,
+                standardized_weight=slope,
             )
         edges[cause, effect] = edge
     return edges
+
+
+def _joint_pvalue(
+    linear: Linear, equations: _Equations, arrows: Mask, cause: int, effect: int
+) -> float | None:
+    """Wald's test that all the slopes of a category's edge are zero."""
+    causes, effects = linear.columns[cause], linear.columns[effect]
+    if np.isinf(equations.variances[np.ix_(effects, causes)]).any():
+        return None
+    parents = linear.expand(arrows[:, effect].nonzero()[0].tolist())
+    places = [parents.index(column) for column in causes]
+    of_slopes = equations.covariances[effect][np.ix_(places, places)]
+    of_errors = equations.weights[effects] @ linear.correlations @ equations.weights[effects].T
+    slope_precision, error_precision = invert(of_slopes), invert(of_errors)
+    # These traces are ranks: a label that no row has adds no degree of freedom.
+    degrees = round(np.trace(slope_precision @ of_slopes)) * round(np.trace(error_precision @ of_errors))
+    if degrees == 0:
+        return None
+    slopes = equations.weights[np.ix_(effects, causes)]
+    spare_rows = max(linear.rows - len(parents) - 1, 1)
+    statistic = spare_rows * np.trace(error_precision @ slopes @ slope_precision @ slopes.T)
+    return float(chdtrc(degrees, max(statistic, 0))) + SMALLEST
