@@ -27,6 +27,24 @@ def draw_weights(
     return generator.uniform(*bounds, size) * (generator.choice([-1, 1], size) if signs else 1)
 
 
+def draw_confounding(
+    graph: CausalGraph,
+    n: int,
+    noise: Noise,
+    generator: np.random.Generator,
+    bounds: tuple[float, float],
+    signs: bool = True,
+) -> dict[int, Floats]:
+    """By the node's place, what hidden causes add to it. Each confounded pair has a cause of its own."""
+    added: dict[int, Floats] = {}
+    for pair in graph.confounded:
+        cause = sources(n, 1, noise, rng=generator)[:, 0]
+        for name, weight in zip(pair, draw_weights(generator, 2, bounds, signs), strict=True):
+            node = graph.nodes.index(name)
+            added[node] = added.get(node, 0) + weight * cause
+    return added
+
+
 def linear_model(
     graph: CausalGraph,
     n: int,
@@ -38,6 +56,8 @@ def linear_model(
     rng: Seed = None,
 ) -> tuple[Floats, CausalGraph]:
     """Draw `n` rows from a DAG. Return them, in the order of ``graph.nodes``, and the weighted graph.
+
+    Each `confounded` pair gets a hidden cause of its own, with the same kind of noise and weights.
 
     Parameters
     ----------
@@ -64,11 +84,16 @@ def linear_model(
         replace(edge, weight=weight if edge.weight is None else edge.weight) for edge, weight in drawn
     )
     order = topological_order(graph._marks)
-    truth = CausalGraph(graph.nodes, edges, order=tuple(graph.nodes[node] for node in order))
+    truth = CausalGraph(
+        graph.nodes, edges, order=tuple(graph.nodes[node] for node in order), confounded=graph.confounded
+    )
     data, matrix = sources(n, len(order), noise, rng=generator), truth.adjacency
+    confounding = draw_confounding(graph, n, noise, generator, weights, signs)
     for node in order:
         if len(parents := np.flatnonzero(matrix[:, node])):
             data[:, node] = noise_scale * data[:, node] + data[:, parents] @ matrix[parents, node]
+        if node in confounding:
+            data[:, node] += confounding[node]
     return data, truth
 
 

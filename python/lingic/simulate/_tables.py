@@ -12,7 +12,7 @@ from lingic._data.options import check_choice, check_count, check_number
 from lingic._data.typing import Floats, Name, Seed
 from lingic._graphs.algorithms import topological_order
 from lingic._graphs.graph import CausalGraph, Edge
-from lingic.simulate._graphs import draw_weights, linear_model, random_dag
+from lingic.simulate._graphs import draw_confounding, draw_weights, linear_model, random_dag
 from lingic.simulate._noise import Noise, sources
 
 Kind: TypeAlias = Literal["binary", "rating", "count", "censored", "category"]
@@ -60,11 +60,13 @@ def mixed_model(
     matrix = linear_model(graph, 1, weights=weights, rng=generator)[1].adjacency
     acting, columns = sources(n, len(graph.nodes), noise, rng=generator), {}
     groups = generator.integers(max(check_count("n_groups", n_groups, 0), 1), size=n)
+    confounding = draw_confounding(graph, n, noise, generator, weights)
     for node in topological_order(graph._marks):
         name, parents = graph.nodes[node], matrix[:, node].nonzero()[0]
         signal = acting[:, parents] @ matrix[parents, node] + (
             generator.normal(size=n_groups)[groups] if n_groups > 1 else 0
         )
+        signal += confounding.get(node, 0)
         if name in kinds:
             columns[name], values = _discretize(kinds[name], signal, acting[:, node], generator)
             acting[:, node] = (values - values.mean()) / (values.std() or 1)
@@ -73,7 +75,8 @@ def mixed_model(
     data = {name: columns[name] for name in graph.nodes}
     if n_groups > 1:
         data["group"] = np.char.add("g", groups.astype(str))
-    return data, CausalGraph.from_edges([(edge.cause, edge.effect) for edge in graph.edges], graph.nodes)
+    arrows = [(edge.cause, edge.effect) for edge in graph.edges]
+    return data, CausalGraph.from_edges(arrows, graph.nodes, confounded=graph.confounded)
 
 
 def _discretize(
@@ -130,10 +133,10 @@ def hidden_model(
             for child in own
         ),
     ]
-    data, whole = linear_model(
-        CausalGraph.from_edges(edges, [*graph.nodes, *hidden]), n, noise, weights=weights, rng=generator
-    )
+    extended = CausalGraph.from_edges(edges, [*graph.nodes, *hidden], confounded=graph.confounded)
+    data, whole = linear_model(extended, n, noise, weights=weights, rng=generator)
     pairs = [(graph.nodes[a], graph.nodes[b]) for own in children for a, b in combinations(own, 2)]
+    pairs += graph.confounded
     return data[:, :size], CausalGraph.from_edges(
         [edge for edge in whole.edges if edge.cause not in hidden], graph.nodes, confounded=pairs
     )
