@@ -146,3 +146,11 @@ def test_a_partly_directed_graph_is_scored_as_it_stands():
     truth = CausalGraph.from_edges([("a", "c"), ("b", "c"), ("c", "d"), ("e", "f")])
     found = CausalGraph.from_edges([("a", "c"), ("c", "d"), ("e", "f"), ("f", "e")], truth.nodes)
     assert compare(found, truth, cpdag=True).shd == 1
+
+
+def test_networkx_gets_a_node_for_each_hidden_cause():
+    graph = CausalGraph.from_edges([], ["a", "b", "hidden(a, b)"], confounded=[("a", "b")])
+    digraph = graph.to_networkx()
+    (cause,) = (node for node, latent in digraph.nodes(data="latent") if latent)
+    assert cause not in graph.nodes and set(digraph.edges) == {(cause, "a"), (cause, "b")}
+    assert tuple(graph.to_networkx(hidden=False)) == graph.nodes

@@ -15,7 +15,7 @@ from causallearn.search.ConstraintBased.CDNOD import cdnod
 from causallearn.search.ConstraintBased.FCI import fci
 from causallearn.search.ConstraintBased.PC import pc
 from causallearn.utils.cit import CIT
-from dowhy import gcm
+from dowhy import CausalModel, gcm
 from dowhy.gcm.falsify import falsify_graph
 from lingic import CausalGraph
 from lingic.integrations import causal_learn
@@ -261,6 +261,17 @@ class TestDowhy:
             model.set_causal_mechanism(node, linear if parents else gcm.EmpiricalDistribution())
         gcm.fit(model, frame)
         assert gcm.refute_invertible_model(model, frame, independence_test, 0.01).name == verdict
+
+    @pytest.mark.filterwarnings("ignore:1 variables are assumed unobserved")
+    def test_causal_model_sees_a_hidden_cause(self, rng):
+        graph = CausalGraph.from_edges([("z", "x", 1.0), ("x", "y", 0.5)], confounded=[("x", "y")])
+        data, _ = linear_model(graph, 5000, weights=(1, 1), rng=rng)
+        model = CausalModel(pd.DataFrame(data, columns=graph.nodes), "x", "y", graph.to_networkx())
+        estimand = model.identify_effect()
+        assert estimand.estimands["backdoor"] is None
+        assert model.estimate_effect(estimand, "iv.instrumental_variable").value == pytest.approx(
+            0.5, abs=0.06
+        )
 
     def test_several_columns_are_tested_in_pairs(self, rng):
         x, y, z = np.split(sources(300, 7, rng=rng), [2, 5], axis=1)

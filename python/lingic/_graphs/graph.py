@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lingic._data.lags import Lag
-from lingic._data.options import check_names, is_missing
+from lingic._data.options import check_flag, check_names, is_missing
 from lingic._data.reading import Reading
-from lingic._data.text import listed
+from lingic._data.text import joined, listed
 from lingic._data.typing import Data, Floats, Mask, Name, NanPolicy
 from lingic._graphs import text
 from lingic._graphs.algorithms import path_sums
@@ -276,10 +276,11 @@ class CausalGraph(Reading):
 
         save(self, path)
 
-    def to_networkx(self) -> "networkx.DiGraph[Any]":
+    def to_networkx(self, *, hidden: bool = True) -> "networkx.DiGraph[Any]":
         """A DiGraph with each edge's attributes. An undirected edge goes both ways.
 
-        The confounded pairs are in its ``.graph["confounded"]``.
+        Each confounded pair gets a parent such as "hidden(x, y)" with the attribute ``latent=True``, unless
+        `hidden` is false. The pairs are in ``.graph["confounded"]`` either way.
         """
         import networkx
 
@@ -294,6 +295,13 @@ class CausalGraph(Reading):
             graph.add_edge(edge.cause, edge.effect, **attributes)
             if not edge.directed:
                 graph.add_edge(edge.effect, edge.cause, **attributes)
+        if check_flag("hidden", hidden):
+            for pair in self.confounded:
+                cause = f"hidden({joined(pair)})"
+                while cause in graph:
+                    cause += "'"
+                graph.add_node(cause, latent=True)
+                graph.add_edges_from(((cause, node) for node in pair), directed=True, settled=True)
         return graph
 
     def to_pandas(self) -> "pandas.DataFrame":
