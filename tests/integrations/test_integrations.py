@@ -198,6 +198,17 @@ class TestPgmpy:
         assert test("a", "d", ["c"], significance_level=test.p_value_) is True
         assert test.is_independent("a", "d") is False
 
+    @pytest.mark.parametrize("labels", ["pqr", "qpr"])
+    def test_the_effect_size_of_a_category(self, labels, rng):
+        codes, (z, noise) = rng.integers(3, size=600), rng.uniform(size=(2, 600))
+        y = (codes == 1) + z + noise
+        test = CITest({"kind": np.array(list(labels))[codes], "y": y, "z": z})
+        with_kind, without = (
+            np.linalg.lstsq(np.column_stack([z, columns]), y, rcond=None)[1][0]
+            for columns in (np.eye(3)[codes], np.ones(600))
+        )
+        assert test("kind", "y", ["z"], boolean=False)[0] == pytest.approx((1 - with_kind / without) ** 0.5)
+
     def test_it_owns_its_table(self, data):
         expected, test = CITest(data.copy()).run_test(0, 2), CITest(data)
         data[:, 2] = data[::-1, 2]
@@ -272,6 +283,18 @@ class TestDowhy:
         assert model.estimate_effect(estimand, "iv.instrumental_variable").value == pytest.approx(
             0.5, abs=0.06
         )
+
+    def test_digits_in_a_categorical_are_labels(self, rng):
+        codes, (x, y) = rng.integers(3, size=400), rng.uniform(size=(2, 400))
+        graph = CausalGraph.from_edges([("site", "x"), ("site", "y"), ("x", "y")], ["site", "x", "y", "w"])
+        frame = pd.DataFrame({"x": x + (codes == 1), "y": x + y - (codes == 1), "w": rng.uniform(size=400)})
+        digits, letters = (
+            gcm.refute_causal_structure(
+                graph.to_networkx(), frame.assign(site=pd.Categorical.from_codes(codes, labels)), **self.BOTH
+            )
+            for labels in (["1", "2", "3"], ["a", "b", "c"])
+        )
+        assert digits == letters
 
     def test_several_columns_are_tested_in_pairs(self, rng):
         x, y, z = np.split(sources(300, 7, rng=rng), [2, 5], axis=1)

@@ -7,6 +7,7 @@ import numpy as np
 from lingic import _core
 from lingic._data.arguments import Variable, run_test
 from lingic._data.labels import Labels
+from lingic._data.options import is_missing
 from lingic._data.table import Table
 from lingic._data.typing import Data, NanPolicy
 from lingic._independence.registry import TestChoice, find_test, run_batch
@@ -27,7 +28,7 @@ def independence_test(
     Parameters
     ----------
     X, Y : array-like
-        One column or several.
+        One column or several. As in dowhy, a column of text in an array is categorical, even if it is digits.
     Z : array-like, optional
         One column or several.
     test : {"combined", "lingic", "scit", "hsic", "fisher_z"} or callable
@@ -61,4 +62,18 @@ def independence_test(
         )[1]
         return min(1.0, len(pvalues) * float(pvalues.min()))
 
-    return run_test(bonferroni, X, Y, Z, nan_policy, takes_categories=True)[0]
+    x, y, given = map(_with_categoricals, (X, Y, Z))
+    return run_test(bonferroni, x, y, given, nan_policy, takes_categories=True)[0]
+
+
+def _with_categoricals(values: Data) -> Data:
+    """dowhy hands over arrays, which have lost the frame's dtypes, and holds all text to be categorical."""
+    if not isinstance(values, np.ndarray) or values.dtype.kind not in "OU" or values.ndim not in (1, 2):
+        return values
+    columns = dict(enumerate(values.T if values.ndim == 2 else [values]))
+    for place, column in columns.items():
+        if {type(cell) for cell in column.tolist() if not is_missing(cell)} == {str}:
+            import pandas
+
+            columns[place] = pandas.Categorical(column)
+    return columns if values.ndim == 2 else columns[0]

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from lingic import _core
+from lingic._data.linear import Linear, linearize
 from lingic._data.options import check_number
+from lingic._data.regression import invert
 from lingic._data.typing import Data, Name, NanPolicy
 from lingic._independence.registry import TestChoice
 from lingic.integrations._cached import CachedTest
@@ -77,11 +79,26 @@ class CITest:
 
     @property
     def effect_size_(self) -> float:
-        """The absolute partial correlation of the latest query, as in pgmpy's own continuous tests."""
-        found = self._cached.table.core.run(_core.Test.fisher(), False, np.array([self._latest], np.int64))
+        """The absolute partial correlation of the latest query, as in pgmpy's own continuous tests.
+
+        With a category as X or Y, it is the largest canonical correlation.
+        """
+        table = self._cached.table
+        if table.categories[list(self._latest[:2])].any():
+            return _canonical_correlation(linearize(table.select(self._latest), 2))
+        found = table.core.run(_core.Test.fisher(), False, np.array([self._latest], np.int64))
         return abs(float(found.correlation[0]))
 
     def _run(self, x: Name, y: Name, given: Iterable[Name], level: float | None) -> tuple[float, float]:
         self._latest = query = self._cached.query(x, y, given)
         self.statistic_, self.p_value_ = result = self._cached.run(query, level)
         return result
+
+
+def _canonical_correlation(linear: Linear) -> float:
+    """Of the two nodes: their correlation under the best scores for a category's labels."""
+    x, y = linear.columns
+    shared = linear.correlations[np.ix_(x, y)]
+    explained = shared @ invert(linear.correlations[np.ix_(y, y)]) @ shared.T
+    squares = np.linalg.eigvals(invert(linear.correlations[np.ix_(x, x)]) @ explained).real
+    return float(np.sqrt(np.clip(squares.max(), 0, 1)))
