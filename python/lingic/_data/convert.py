@@ -22,12 +22,16 @@ class Columns(NamedTuple):
 
 
 def to_columns(
-    value: Data, argument: str, only: Sequence[Name] | None = None, groups: Container[Name] = ()
+    value: Data,
+    argument: str,
+    only: Sequence[Name] | None = None,
+    groups: Container[Name] = (),
+    identifiers: Container[Name] = (),
 ) -> Columns:
     """Splits a column or a table into columns, copying only those of another type.
 
     With `only`, a table's other columns are left out, whatever they hold. Text may have any number
-    of labels in `groups`, and in the argument "given".
+    of labels in `groups`, and in the argument "given". In `identifiers`, integers of any size stay distinct.
     """
     raw, names = split(value, argument)
     if only is not None and names is not None:
@@ -39,7 +43,8 @@ def to_columns(
     values, labels, faults = [], {}, []
     for place, (column, name) in enumerate(zip(raw, names or [None] * len(raw), strict=True)):
         try:
-            floats, found = read_cells(column, argument.startswith("given") or name in groups)
+            any_count = argument.startswith("given") or name in groups
+            floats, found = read_cells(column, any_count, name in identifiers)
         except Unreadable as fault:
             faults.append(f"{'it' if names is None else f'column {name!r}'} holds {fault}")
             continue

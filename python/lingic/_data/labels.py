@@ -69,14 +69,14 @@ def from_categorical(column: Any) -> tuple[Floats, Labels]:
         column = column.array.__arrow_array__()
     if hasattr(column, "to_pylist"):
         whole = column.combine_chunks() if hasattr(column, "combine_chunks") else column
-        return _encode(whole.to_pylist(), whole.dictionary.to_pylist() if whole.type.ordered else None)
+        return encode(whole.to_pylist(), whole.dictionary.to_pylist() if whole.type.ordered else None)
     if not hasattr(column.dtype, "ordered"):
-        return _encode(column.to_list())
+        return encode(column.to_list())
     # pandas has the codes already, so only its few labels need any work.
     codes, labels = np.asarray(getattr(column, "cat", column).codes), column.dtype.categories.tolist()
     used = np.bincount(codes + 1, minlength=len(labels) + 1)[1:] > 0
     items = [label if keep else None for label, keep in zip(labels, used, strict=True)]
-    recoded, found = _encode([*items, None], labels if column.dtype.ordered else None)
+    recoded, found = encode([*items, None], labels if column.dtype.ordered else None)
     return recoded[codes], found
 
 
@@ -112,7 +112,7 @@ def from_text(items: Sequence[Any], any_count: bool) -> tuple[Floats, Labels]:
                 f"text with both {spellings[key]!r} and {label!r}, which look like one label. Spell them "
                 f"alike, or give it a categorical dtype"
             )
-    codes, labels = _encode(list(tidy.values()))
+    codes, labels = encode(list(tidy.values()))
     return _look_up(dict(zip(tidy, codes.tolist(), strict=True)), items), labels
 
 
@@ -132,7 +132,7 @@ def _in_one_form(tidy: dict[Any, Any]) -> dict[Any, Any]:
     return {item: _composed(label) if forms[_composed(label)] > 1 else label for item, label in tidy.items()}
 
 
-def _encode(items: Sequence[Any], order: Sequence[Name] | None = None) -> tuple[Floats, Labels]:
+def encode(items: Sequence[Any], order: Sequence[Name] | None = None) -> tuple[Floats, Labels]:
     present = [item for item in dict.fromkeys(items) if not is_missing(item)]
     labels = sorted(present, key=lambda label: (type(label).__name__, label)) if order is None else order
     codes = {label: float(code) for code, label in enumerate(labels)}

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from lingic._data.cells import large_integers
 from lingic._data.convert import split
+from lingic._data.text import listed
 from lingic._data.typing import Data, Indices, Name
 
 
@@ -34,8 +36,32 @@ def take_rows(data: Data, rows: Indices) -> Data:
     return data.take(rows) if hasattr(data, "take") else data[rows]
 
 
+def columns_of(data: Data) -> dict[Name, Any]:
+    """A table's columns, each as its own library holds it."""
+    raw, names = split(data, "data")
+    native = (column.to_native() if hasattr(column, "to_native") else column for column in raw)
+    return dict(zip(names or range(len(raw)), native, strict=True))
+
+
+def aligned(value: Any, data: Data, argument: str) -> Any:
+    """A pandas series in the order of the table's index, if that has one."""
+    parts = data.values() if isinstance(data, Mapping) else [data]
+    index = next((part.index for part in parts if hasattr(part, "iloc")), None)
+    if index is None or not hasattr(value, "iloc") or value.index.equals(index):
+        return value
+    if not value.index.is_unique:
+        fault = "repeats labels in its index"
+    elif not (known := index.isin(value.index)).all():
+        fault = f"has no value for the rows {listed(index[~known], 4)}"
+    else:
+        return value.reindex(index)
+    raise ValueError(
+        f"{argument} {fault}. Align it with the rows, or pass .to_numpy() to pair them by position"
+    )
+
+
 def like(data: Data, columns: Mapping[Name, Any], keep_others: bool) -> Data:
-    """A table of `data`'s kind with these columns, beside or in place of its own."""
+    """A table of `data`'s kind with these arrays or series, beside or in place of its own columns."""
     if hasattr(data, "iloc"):
         frame = data.copy() if keep_others else data.iloc[:, :0].copy()
         for name, values in columns.items():
@@ -45,12 +71,18 @@ def like(data: Data, columns: Mapping[Name, Any], keep_others: bool) -> Data:
         import narwhals
 
         series = [
-            narwhals.new_series(
-                str(name), values.tolist() if values.dtype == object else values, backend=frame.implementation
-            )
+            narwhals.new_series(str(name), values, backend=frame.implementation)
+            if isinstance(values, np.ndarray)
+            else narwhals.from_native(values, series_only=True).alias(str(name))
             for name, values in columns.items()
         ]
         return (frame.with_columns(*series) if keep_others else frame.select(*series)).to_native()
     raw, names = split(data, "rows")
     merged = (dict(zip(names or (), raw, strict=True)) if keep_others else {}) | dict(columns)
-    return np.column_stack(list(merged.values())) if isinstance(names, range) else merged
+    if not isinstance(names, range):
+        return merged
+    parts = list(merged.values())
+    if len({part.dtype for part in parts}) > 1 and any(map(large_integers, parts)):
+        # The common dtype would be a float, and round them.
+        parts = [part.astype(object) for part in parts]
+    return np.column_stack(parts)

@@ -113,6 +113,7 @@ def read_columns(
     only: Sequence[Name] | None = None,
     groups: Container[Name] = (),
     fewest: int = MIN_ROWS,
+    identifiers: Container[Name] = (),
 ) -> Columns:
     """Named columns of one length, which may still hold NaN or infinity."""
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
@@ -120,7 +121,7 @@ def read_columns(
         raise TypeError(
             "data is a list of pandas objects, which may be rows or columns; join them with pandas.concat"
         )
-    columns = to_columns(data, "data", only, groups)
+    columns = to_columns(data, "data", only, groups, identifiers)
     if not columns.names:
         raise ValueError("data must be a table with one column per variable: a 2-D array or a data frame")
     check_names(columns.names, "data has {} column names")

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lingic._data.cells import Origin, large_integers, to_array, to_floats
 from lingic._data.convert import Columns
-from lingic._data.labels import is_category
+from lingic._data.dtypes import typed_like
+from lingic._data.labels import Unreadable, is_category, spelled_as
 from lingic._data.lags import Lag, column_of, earlier_rows, shifted
 from lingic._data.linear import indicators
 from lingic._data.reading import read_series
-from lingic._data.rows import like
+from lingic._data.rows import aligned, columns_of, like
 from lingic._data.table import detached
 from lingic._data.text import listed
 from lingic._data.typing import Data, Floats, Name
@@ -60,6 +62,7 @@ class LinearModel:
         sample = sample_of(graph, data, robust, nan_policy)
         table, series = detached(sample.table, sample.series)
         self._found, self._sample = graph, replace(sample, table=table, series=series)
+        self._origins = _origins(data, [name for name in series.names if name not in sample.reading.labels])
         if graph.latents:
             edges = with_loadings(graph, self._sample)
         else:
@@ -117,6 +120,9 @@ class LinearModel:
         """The rows as they would have been, had some nodes been set to these values or labels.
 
         Each row keeps its own noise. In a time series the change carries on into later rows.
+
+        A value is one for all rows, or a column. A pandas series is matched to pandas rows by its index.
+        Each column keeps its dtype if that can hold the new values.
         """
         graph, series = self.graph, self._read(rows)
         present = [name for name in graph.nodes if not isinstance(name, Lag)]
@@ -147,9 +153,10 @@ class LinearModel:
 
         count = len(series.values[0])
         old = dict(zip(series.names or (), series.values, strict=True))
+        new = {name: self._cells(name, value, rows, count) for name, value in values.items()}
         changes = {
-            name: self._expand(name, self._codes(name, value, count)) - self._expand(name, old[name])
-            for name, value in values.items()
+            name: self._expand(name, self._codes(name, cells)) - self._expand(name, old[name])
+            for name, cells in new.items()
         }
         changes |= {name: np.zeros((1, count)) for name in moved}
         earlier = [earlier_rows(self._units(series), steps) for steps in range(graph.lags + 1)]
@@ -165,13 +172,9 @@ class LinearModel:
                             source >= 0, slopes @ changes[column_of(parent)][:, source], 0
                         )
             batch = (batch := following[batch])[batch >= 0]
-        new = {
-            name: np.broadcast_to(
-                np.asarray(value, object if name in graph.labels else np.float64), count
-            ).copy()
-            for name, value in values.items()
-        }
-        return like(rows, new | {name: old[name] + changes[name][0] for name in moved}, keep_others=True)
+        columns = columns_of(rows)
+        new |= {name: _moved(to_array(columns[name]), changes[name][0]) for name in moved}
+        return like(rows, {name: typed_like(columns[name], new[name]) for name in new}, keep_others=True)
 
     def __repr__(self) -> str:
         return f"LinearModel of a {self.graph}"
@@ -181,17 +184,43 @@ class LinearModel:
             raise ValueError(
                 "this needs directed edges among observed nodes. For pc's graph, fit graph.to_dag()"
             )
-        return read_series(
-            rows, self._sample.reading, list(dict.fromkeys(map(column_of, self.graph.nodes))), fewest=1
-        )
+        nodes = list(dict.fromkeys(map(column_of, self.graph.nodes)))
+        series = read_series(rows, self._sample.reading, nodes, fewest=1)
+        names = list(series.names or ())
+        if labelled := [names[place] for place in series.labels if names[place] in self._origins]:
+            raise ValueError(
+                f"the model was fitted to numbers in {listed(labelled)}, but these rows have labels"
+            )
+        for name, origin in _origins(rows, list(self._origins)).items():
+            series.values[names.index(name)] = self._rebased(name, series.values[names.index(name)], origin)
+        return series
+
+    def _rebased(self, name: Name, values: Floats, origin: Origin) -> Floats:
+        """Numbers that were read from another origin, as the fitted table would have them."""
+        shift = origin - self._origins[name]
+        return values + float(shift) if shift else values
 
     def _units(self, series: Columns) -> Floats:
         return np.zeros(len(series.values[0])) if self.graph.unit is None else series.values[-1]
 
-    def _codes(self, name: Name, value: Any, count: int) -> Floats:
-        items, labels = np.broadcast_to(np.asarray(value, object), count), self.graph.labels.get(name)
+    def _cells(self, name: Name, value: Any, rows: Data, count: int) -> Any:
+        """What a node is set to, as an array with a number or a label for each row."""
+        value = aligned(value, rows, f"values[{name!r}]")
+        cells = np.asarray(value, object) if name in self.graph.labels else to_array(value)
+        if cells.shape not in ((), (1,), (count,)):
+            raise ValueError(
+                f"values[{name!r}] must be one value, or one for each of the {count:,} rows; got shape {cells.shape}"
+            )
+        return np.broadcast_to(cells, count).copy()
+
+    def _codes(self, name: Name, cells: Any) -> Floats:
+        labels = self.graph.labels.get(name)
         if labels is None:
-            return items.astype(np.float64)
+            try:
+                return self._rebased(name, *to_floats(cells))
+            except Unreadable as fault:
+                raise ValueError(f"values[{name!r}] must be numbers, but holds {fault}") from None
+        items = spelled_as(labels, cells)
         if unknown := set(items) - set(labels.values):
             raise ValueError(f"{name!r} has the labels {listed(labels.values)}, but not {listed(unknown)}")
         return np.array(list(map(labels.values.index, items)), np.float64)
@@ -270,3 +299,22 @@ class LinearModel:
                 slopes, float(np.linalg.norm(rest[rows] - design[rows] @ slopes)) / degrees**0.5 or np.nan
             )
         return levels
+
+
+def _origins(data: Data, names: Sequence[Name]) -> dict[Name, Origin]:
+    """Each table has its own, so numbers from two tables can be compared only with both in hand."""
+    columns = columns_of(data)
+    return {name: to_floats(to_array(columns[name]))[1] for name in names}
+
+
+def _moved(column: Any, changes: Floats) -> Any:
+    integers = large_integers(column)
+    if integers is None or np.isinf(changes).any():
+        values, origin = to_floats(column)
+        return values + changes + float(origin)
+    # At this size the nearest integer is closer than the nearest float.
+    sums = [
+        None if cell is None or np.isnan(change) else cell + round(change)
+        for cell, change in zip(integers, changes.tolist(), strict=True)
+    ]
+    return np.array(sums, object)
