@@ -134,6 +134,7 @@ def read_series(data: Data, reading: Reading, only: Sequence[Name] | None, fewes
         None if only is None else [*only, *conditions],
         (*conditions, *reading.labels),
         fewest,
+        identifiers=(reading.unit, *reading.labels),
     )
     labels = dict(labels)
     for place, name in enumerate(names or ()):
