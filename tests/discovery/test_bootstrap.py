@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from lingic import CausalGraph, bootstrap
+from lingic import CausalGraph, Lag, bootstrap
 from lingic.simulate import latent_model, linear_model, sources
 
 CHAIN = CausalGraph.from_edges([("a", "b", 2.0), ("b", "c", -0.5)])
@@ -119,3 +119,56 @@ def test_a_resample_keeps_every_rare_column_varying(rng):
     with pytest.warns(UserWarning, match="drawn again"):
         result = serial({"rare": rare, "y": 30 * rare + rng.uniform(size=200)}, n_resamples=60, robust=False)
     assert result.edge_probability.sum() == 1
+
+
+def own_lags(rows):
+    return CausalGraph.from_edges([(Lag("a", 1), "b", np.corrcoef(rows.a[:-1], rows.b[1:])[0, 1])])
+
+
+def own_stacking(rows):
+    return lingic.direct_lingam({"b": rows.b.to_numpy()[1:], Lag("a", 1): rows.a.to_numpy()[:-1]})
+
+
+def without_lag_nodes(rows):
+    edges = lingic.direct_lingam(rows, lags=1).edges
+    return CausalGraph.from_edges([edge for edge in edges if edge.cause in rows], rows.columns)
+
+
+@pytest.mark.parametrize("method", [own_lags, own_stacking, without_lag_nodes])
+def test_a_series_that_cannot_be_resampled_is_refused(method, frame):
+    with pytest.raises(ValueError, match="cannot draw each row with its past"):
+        serial(frame, method)
+
+
+def test_past_values_in_columns_of_their_own_are_resampled(frame):
+    def method(rows):
+        return CausalGraph.from_edges([(Lag("a", 1), "b", np.corrcoef(rows[Lag("a", 1)], rows["b"])[0, 1])])
+
+    low, high = serial({Lag("a", 1): frame.a, "b": frame.b}, method).weight_interval()
+    assert low[0, 1] < high[0, 1]
+
+
+def test_an_own_method_around_lags_is_resampled(frame):
+    found = serial(frame, lambda rows: lingic.direct_lingam(rows, lags=1), resample="bootstrap")
+    assert found == serial(frame, lags=1) and found.graphs[0] != found.graphs[1]
+
+
+@pytest.mark.skipif(int(pa.__version__.split(".")[0]) < 18, reason="view types cannot be cast")
+@pytest.mark.parametrize("form", [pa.table, pa.record_batch, dict])
+def test_arrow_string_views(form, frame):
+    frame["site"] = np.where(frame.index % 2, "north", "south")
+    columns = {name: pa.array(frame[name].tolist()) for name in frame}
+    columns["site"] = columns["site"].cast(pa.string_view())
+    assert serial(form(columns), given="site") == serial(frame, given="site")
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas, pa.table])
+@pytest.mark.parametrize("nan_policy", ["raise", "omit"])
+def test_columns_that_the_method_never_reads(form, nan_policy, frame):
+    def method(rows):
+        return lingic.direct_lingam({name: rows[name] for name in "abc"})
+
+    wider = frame.assign(
+        day=pd.date_range("2020", periods=500), id=frame.index.astype(str), odd=frame.index == 0
+    )
+    assert serial(form(wider), method, nan_policy=nan_policy) == serial(frame, method)

@@ -1,14 +1,18 @@
 """Tables in the kind that the user holds them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from lingic._data.cells import large_integers
-from lingic._data.convert import split
+from lingic._data.arguments import common_length
+from lingic._data.cells import large_integers, read_cells, to_array
+from lingic._data.convert import Columns, split
+from lingic._data.labels import Unreadable
+from lingic._data.options import is_missing
 from lingic._data.text import listed
-from lingic._data.typing import Data, Indices, Name
+from lingic._data.typing import Data, Floats, Indices, Name
 
 
 def _as_frame(data: Data) -> Any:
@@ -29,11 +33,25 @@ def take_rows(data: Data, rows: Indices) -> Data:
         return data.iloc[rows].reset_index(drop=True)
     if isinstance(data, Mapping):
         return {name: take_rows(column, rows) for name, column in data.items()}
+    if hasattr(type(data), "column_names"):
+        import pyarrow
+
+        columns = [_take_arrow(column, rows) for column in data.columns]
+        return pyarrow.Table.from_arrays(columns, schema=data.schema)
     if (frame := _as_frame(data)) is not None:
         return frame[rows].to_native()
     if isinstance(data, list | tuple):
         return [data[row] for row in rows.tolist()]
+    if hasattr(data, "to_pylist"):
+        return _take_arrow(data, rows)
     return data.take(rows) if hasattr(data, "take") else data[rows]
+
+
+def _take_arrow(column: Any, rows: Indices) -> Any:
+    # Arrow cannot take rows from its view types, in which polars hands over text.
+    if plain := {"string_view": "large_string", "binary_view": "large_binary"}.get(str(column.type)):
+        return column.cast(plain).take(rows).cast(column.type)
+    return column.take(rows)
 
 
 def columns_of(data: Data) -> dict[Name, Any]:
@@ -41,6 +59,29 @@ def columns_of(data: Data) -> dict[Name, Any]:
     raw, names = split(data, "data")
     native = (column.to_native() if hasattr(column, "to_native") else column for column in raw)
     return dict(zip(names or range(len(raw)), native, strict=True))
+
+
+def readable_columns(columns: Mapping[Name, Any]) -> dict[Name, Floats]:
+    """Those that hold numbers or labels. A user's own method may make something of the others, or skip them."""
+    found = {}
+    for name, column in columns.items():
+        with suppress(Unreadable):
+            found[name] = read_cells(column, any_count=True)[0]
+    return found
+
+
+def whole_rows(data: Data) -> Indices:
+    """Those with no missing cell, whatever the columns hold."""
+    columns = columns_of(data)
+    numbers = readable_columns(columns)
+    gaps = [
+        np.isnan(numbers[name])
+        if name in numbers
+        else np.array(list(map(is_missing, to_array(column).tolist())))
+        for name, column in columns.items()
+    ]
+    common_length({"data": Columns(gaps, None)})
+    return np.flatnonzero(~np.any(gaps, axis=0))
 
 
 def aligned(value: Any, data: Data, argument: str) -> Any:

@@ -9,14 +9,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from lingic._data.arguments import MIN_ROWS
-from lingic._data.convert import to_columns
+from lingic._data.arguments import MIN_ROWS, NAN_POLICIES
 from lingic._data.feedback import Progress, quiet, warn
+from lingic._data.lags import Lag
 from lingic._data.options import check_choice, resampling
 from lingic._data.reading import Reading, Resampling, resampled
-from lingic._data.rows import take_rows
-from lingic._data.table import read_table
-from lingic._data.typing import Data, Floats, Indices, NanPolicy, Seed
+from lingic._data.rows import columns_of, readable_columns, take_rows, whole_rows
+from lingic._data.typing import Data, Floats, Indices, Name, NanPolicy, Seed
 from lingic._discovery.bootstrap_result import BootstrapResult
 from lingic._discovery.gin.method import gin
 from lingic._discovery.lingam.method import direct_lingam
@@ -75,6 +74,7 @@ def bootstrap(
     import joblib
 
     check_choice("resample", resample, ("auto", "bootstrap", "half"))
+    check_choice("nan_policy", nan_policy, NAN_POLICIES)
     if not callable(method):
         raise TypeError(f"method must be a function such as lingic.pc; got {method!r}")
     (count, seed), bars = resampling(n_resamples, rng), Progress(progress)
@@ -82,22 +82,19 @@ def bootstrap(
     if nan_policy != "raise" and method.func in (direct_lingam, pc, gin):
         method = partial(method, nan_policy=nan_policy)
     elif nan_policy != "raise":
-        data = take_rows(data, read_table(data, nan_policy, keep_gaps=True).whole_rows())
+        data = take_rows(data, whole_rows(data))
     replace = resample == "bootstrap" or (
         resample == "auto" and method.func is direct_lingam and not method.keywords.get("hidden")
     )
     # The run on all the rows raises any error or warning once, and in the caller's process.
     whole = _graph(method, data)
-    columns = to_columns(data, "data", groups=[*whole._conditions, *whole.labels]).values
-    if not replace and (rows := whole.n or len(columns[0])) // 2 < MIN_ROWS:
+    columns = columns_of(data)
+    length = len(next(iter(columns.values())))
+    if not replace and (rows := whole.n or length) // 2 < MIN_ROWS:
         raise ValueError(f"half-samples need at least {2 * MIN_ROWS} rows; got {rows}")
-    # A resample misses 40 given rows less than once in 1e12 times.
-    rare = [
-        column for column in columns if 0 < np.count_nonzero(np.abs(column - np.nanmedian(column)) > 0) < 40
-    ]
-    job = _Job(
-        method, data, len(columns[0]), replace, [] if whole.lags else rare, Reading(**whole._reading())
-    )
+    is_series = _is_series(whole, columns)
+    rare = [] if is_series else _rare_columns(whole, columns)
+    job = _Job(method, data, length, replace, is_series, rare, Reading(**whole._reading()))
 
     backend, configured_jobs = joblib.parallel.get_active_backend()
     parallel = joblib.Parallel(
@@ -127,12 +124,30 @@ def _graph(method: Method, data: Data) -> CausalGraph:
     return graph
 
 
+def _is_series(graph: CausalGraph, columns: dict[Name, Any]) -> bool:
+    """Whether the method read past values off the order of the rows, and not from columns of their own."""
+    return any(isinstance(node, Lag) and node not in columns for node in graph.nodes)
+
+
+def _rare_columns(graph: CausalGraph, columns: dict[Name, Any]) -> list[Floats]:
+    """The graph's columns that a resample could leave constant."""
+    names = {*graph.nodes, *graph._conditions}
+    # A method that renames every column may have read any of them.
+    used = {name: column for name, column in columns.items() if name in names} or columns
+    present = (column for column in readable_columns(used).values() if not np.isnan(column).all())
+    # A resample misses 40 given rows less than once in 1e12 times.
+    return [
+        column for column in present if 0 < np.count_nonzero(np.abs(column - np.nanmedian(column)) > 0) < 40
+    ]
+
+
 @dataclasses.dataclass
 class _Job:
     method: Method
     data: Data
     rows: int
     replace: bool
+    is_series: bool
     rare: list[Floats]
     reading: Reading
 
@@ -143,15 +158,22 @@ class _Job:
         return copy_context().run(self._run, np.random.default_rng(seed), seed[1])
 
     def _run(self, generator: np.random.Generator, number: int) -> tuple[CausalGraph, Floats | None, int]:
+        has_drawn = False
+
         def choose(rows: int) -> Indices:
             return generator.choice(rows, rows if self.replace else rows // 2, replace=self.replace)
 
+        def choose_stacked(rows: int) -> Indices:
+            nonlocal has_drawn
+            has_drawn = True
+            return choose(rows)
+
         quiet.set(True)
-        resampled.set(Resampling(self.reading, choose))
+        resampled.set(Resampling(self.reading, choose_stacked))
         for attempt in count_from():
             try:
                 # With lags the method gets all the rows, and draws once each has its past beside it.
-                graph = _graph(self.method, self.data if self.reading.lags else self._take(choose(self.rows)))
+                graph = _graph(self.method, self.data if self.is_series else self._take(choose(self.rows)))
                 break
             except ValueError as error:
                 if not isinstance(error, Degenerate) or attempt == MOST_ATTEMPTS:
@@ -160,6 +182,12 @@ class _Job:
                         f"may be too few to resample."
                     )
                     raise
+        if has_drawn != self.is_series:
+            raise ValueError(
+                "method reads the rows as a time series, but bootstrap cannot draw each row with its past. "
+                "Either pass lags= to direct_lingam or pc in it and keep the Lag nodes that they return, or "
+                "put the past values in columns of data named lingic.Lag(name, steps)"
+            )
         unpruned = graph._moments and graph._moments.unpruned(graph, generator)
         # Separating sets are quadratic in the columns, and the summary does not use them.
         return dataclasses.replace(graph, separating_sets={}, _moments=None), unpruned, attempt
