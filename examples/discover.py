@@ -5,6 +5,7 @@ import csv
 import re
 import sys
 import warnings
+from itertools import islice, takewhile
 from pathlib import Path
 
 import lingic
@@ -13,7 +14,7 @@ import pandas as pd
 #: What the library's messages call an option, and the flag for it here.
 FLAGS = {
     r'nan_policy="omit"': "--nan-policy omit",
-    r"Replace it with NaN, as .* categorical dtype": "Name it in --na-values, or the column in --categories",
+    r"Replace it with NaN, as .*? categorical dtype": "Name it in --na-values, or the column in --categories",
     r"(Convert it, as with|Strip its marks) .*? categorical dtype": (
         "See --na-values, --decimal, --thousands, --categories and --drop"
     ),
@@ -37,9 +38,27 @@ def in_flags(message: object) -> str:
     return text
 
 
+def refuse_comments(arguments: argparse.Namespace) -> None:
+    """Lines with "#" above the table. If numbers follow at once, the last of them names the columns."""
+    with arguments.path.open(encoding=arguments.encoding, errors="replace") as file:
+        lines = [line.strip() for line in islice(file, 1000)]
+    above = list(takewhile(lambda line: line.startswith("#") or not line, lines))
+    comments = [place for place, line in enumerate(above) if line.startswith("#")]
+    if not comments or len(above) == len(lines):
+        return
+    has_numbers = any(re.fullmatch(r"[+-]?[\d.]+", cell) for cell in re.split(r'[\s,;|"]', lines[len(above)]))
+    if count := comments[-1] if has_numbers else len(above):
+        raise ValueError(
+            f'the file starts with "#" lines. Pass --skip-rows {count} to start at {lines[count][:40]!r}, '
+            "or --skip-rows 0 if the first line names the columns"
+        )
+
+
 def read(arguments: argparse.Namespace) -> pd.DataFrame:
     options = {"sep": arguments.separator, "skiprows": arguments.skip_rows, "encoding": arguments.encoding}
     options |= {"engine": "python", "skipinitialspace": True, "header": None}
+    if arguments.skip_rows is None:
+        refuse_comments(arguments)
     try:
         # Read apart from the rows, since pandas would rename a repeated name or take a column for the index.
         names = (
@@ -47,14 +66,15 @@ def read(arguments: argparse.Namespace) -> pd.DataFrame:
             .iloc[0]
             .str.strip()
         )
-        options |= {
-            "decimal": arguments.decimal,
-            "thousands": arguments.thousands,
-            "na_values": arguments.na_values,
-        }
-        table = pd.read_csv(arguments.path, **options | {"header": 0, "names": names.index})
+        options |= {"header": 0, "names": names.index, "decimal": arguments.decimal}
+        options |= {"thousands": arguments.thousands, "na_values": ["", *arguments.na_values]}
+        table = pd.read_csv(arguments.path, **options)
+        # pandas takes words such as None and NA for missing, though they may be labels.
+        verbatim = pd.read_csv(arguments.path, keep_default_na=False, **options)
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{error}. See --separator, --skip-rows and --encoding") from error
+    for place, name in names.items():
+        table[place] = with_words(name, table[place], verbatim[place], name in arguments.categories)
     if pd.to_numeric(names, errors="coerce").notna().all():
         raise ValueError("the first row must name the columns, but it holds numbers. See --skip-rows")
     # A column without a name is a saved index, or what a trailing separator leaves.
@@ -68,6 +88,17 @@ def read(arguments: argparse.Namespace) -> pd.DataFrame:
     # With lags an empty row between others is a gap in time.
     table = table.loc[: table.last_valid_index()] if arguments.lags else table.dropna(how="all")
     return choose_columns(table, arguments)
+
+
+def with_words(name: str, column: pd.Series, verbatim: pd.Series, is_category: bool) -> pd.Series:
+    """Decides whether the words that pandas took for missing are labels, and says so."""
+    words = ", ".join(map(repr, verbatim[column.isna()].dropna().unique()))
+    if words and is_category:
+        print(f"Read {words} in {name!r} as a label. If it means missing, name it in --na-values.")
+        return verbatim
+    if words and not pd.api.types.is_numeric_dtype(column):
+        print(f"Read {words} in {name!r} as missing. If it is a label, name the column in --categories.")
+    return column
 
 
 def choose_columns(table: pd.DataFrame, arguments: argparse.Namespace) -> pd.DataFrame:
@@ -150,14 +181,20 @@ def parse() -> argparse.ArgumentParser:
     add = parser.add_argument_group("reading").add_argument
     add("--columns", **names, help="use only these")
     add("--drop", **names, help="leave these out")
-    add("--categories", **names, help="read these as unordered labels")
+    add("--categories", **names, help="read these as unordered labels, even None and NA")
     add("--drop-repeats", action="store_true", help="keep one of each repeated row")
-    add("--na-values", nargs="+", metavar="MARK", help="further marks for missing, such as ? or -999")
+    add(
+        "--na-values",
+        nargs="+",
+        default=[],
+        metavar="MARK",
+        help="further marks for missing, such as ? or -999",
+    )
     add("--nan-policy", choices=["raise", "omit"], default="raise")
     add("--separator", help="by default, taken from the first row")
     add("--decimal", default=".")
     add("--thousands")
-    add("--skip-rows", type=int, default=0, help="lines above the column names")
+    add("--skip-rows", type=int, help="lines above the column names")
     add("--encoding", default="utf-8-sig")
     add = parser.add_argument_group("discovery").add_argument
     add("--method", choices=["direct_lingam", "pc", "gin"], default="direct_lingam")

@@ -84,3 +84,34 @@ def test_the_csv_example_does_the_whole_job(tmp_path, rng):
     assert (
         "\n'=rain,mud," in (tmp_path / "edges.csv").read_text("utf-8") and (tmp_path / "graph.png").exists()
     )
+
+
+@pytest.mark.parametrize(
+    ("top", "skip"),
+    [
+        ("#plot\nrain,mud", 1),
+        ("# site: a, b\n#\n\nrain,mud", 3),
+        ("# Plot 7\n# rain,mud", 1),
+        ("# rain,mud", 0),
+    ],
+)
+def test_the_csv_example_names_the_rows_to_skip(top, skip, tmp_path, rng):
+    rows = [f"{a},{2 * a + b}" for a, b in rng.uniform(size=(500, 2))]
+    (table := tmp_path / "table.csv").write_text("\n".join([top, *rows]), "utf-8")
+    done = run(ROOT / "examples" / "discover.py", table)
+    if skip:
+        assert done.returncode and f"Pass --skip-rows {skip} " in done.stderr
+        done = run(ROOT / "examples" / "discover.py", table, "--skip-rows", str(skip))
+    assert "rain -> mud" in done.stdout
+
+
+def test_the_csv_example_reads_none_as_a_label(tmp_path, rng):
+    rows = [
+        f"{['None', 'Mild', 'Severe'][i % 3]},{i % 3 + noise}"
+        for i, noise in enumerate(rng.uniform(size=600))
+    ]
+    (table := tmp_path / "table.csv").write_text("\n".join(["pain,dose", *rows]), "utf-8")
+    assert "Read 'None' in 'pain' as missing" in run(ROOT / "examples" / "discover.py", table).stdout
+    flags = "--categories pain --tiers pain dose --effect pain dose --levels None Severe"
+    printed = run(ROOT / "examples" / "discover.py", table, *flags.split()).stdout
+    assert re.search(r"Effect of pain.* on dose: \+(2|1\.9)", printed)
