@@ -37,19 +37,31 @@ def warn_code(subject: str, value: float) -> None:
 
 def repeated_share(columns: list[Floats]) -> float:
     """The share of the rows that repeat another, if that is far more than ties explain; else 0."""
-    if len(columns) < 2:
+    # Rows repeat no more often than they do in a few of the columns, which clears most tables quickly.
+    if len(columns) < 2 or _count_distinct(columns[:6]) >= (1 - LEAST_REPEATED) * len(columns[0]):
         return 0.0
-    keys = []
-    for column in columns:
-        counts = np.unique(column, return_counts=True)[1]
-        if len(counts) >= (1 - LEAST_REPEATED) * len(column):
-            # Rows repeat no more often than the values of any one column.
-            return 0.0
-        keys.append((len(counts), int(counts @ counts), zlib.crc32(column.tobytes())))
     # The core compares two halves of the columns. Their values deal them out evenly, whatever their order.
-    ranked = [columns[place] for place in sorted(range(len(columns)), key=keys.__getitem__)]
+    ranked = sorted(columns, key=_variety)
     share = _core.repeated_share(ranked[::2] + ranked[1::2])
     return share if share > LEAST_REPEATED else 0.0
+
+
+def _count_distinct(columns: list[Floats]) -> int:
+    """Of the rows, by a hash. A collision can only lower it."""
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        # Adding zero makes -0.0 equal to 0.0.
+        hashes ^= (column + 0.0).view(np.uint64)
+        hashes ^= hashes >> np.uint64(29)
+        hashes *= np.uint64(0x9E37_79B9_7F4A_7C15)
+    hashes.sort()
+    return 1 + int(np.count_nonzero(hashes[1:] != hashes[:-1]))
+
+
+def _variety(column: Floats) -> tuple[int, int, int]:
+    """How many values it has, how uneven they are, and a checksum that breaks ties."""
+    counts = np.unique(column, return_counts=True)[1]
+    return len(counts), int(counts @ counts), zlib.crc32(column.tobytes())
 
 
 def serial_columns(columns: Sequence[Floats], sort_keys: Sequence[Floats]) -> dict[int, float]:
