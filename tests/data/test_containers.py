@@ -49,7 +49,7 @@ def test_integers_past_the_digits_of_a_float(form, rng):
 
 
 def test_lazy_frames_and_paths_get_advice(frame):
-    for data in (dask.dataframe.from_pandas(frame), pl.from_pandas(frame).lazy()):
+    for data in (dask.dataframe.from_pandas(frame, npartitions=1), pl.from_pandas(frame).lazy()):
         with pytest.raises(TypeError, match=r"\.compute\(\) or \.collect\(\)"):
             lingic.pc(data)
     for data in ("data.csv", Path("data.csv")):

@@ -109,7 +109,11 @@ def split(value: Data, argument: str) -> tuple[list[Any], Sequence[Name] | None]
             raise TypeError(f"{argument} is a lazy frame. Pass the result of its .compute() or .collect()")
         if isinstance(value, narwhals.DataFrame):
             kept = [column for column in value.iter_columns() if column.name not in index]
-            return kept, [column.name for column in kept]
+            names = [column.name for column in kept]
+            if value.implementation.is_pyarrow():
+                # narwhals converts these to NumPy by a call that older versions of pyarrow lack.
+                return [column.to_native() for column in kept], names
+            return kept, names
         if hasattr(value, "type"):
             return [value], None
     if isinstance(value, str) or (

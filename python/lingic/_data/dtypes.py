@@ -10,7 +10,7 @@ from lingic._data.options import is_missing
 
 
 def typed_like(column: Any, values: Any) -> Any:
-    """An array as the kind of series or array that `column` is, with its dtype unless a value does not fit."""
+    """An array as a series or array of `column`'s kind, with its dtype unless a value does not fit."""
     if isinstance(column, list | tuple):
         # A list has no dtype, and the result for one is an array.
         return np.asarray(values.tolist()) if values.dtype == object else values

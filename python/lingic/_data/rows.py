@@ -62,7 +62,7 @@ def columns_of(data: Data) -> dict[Name, Any]:
 
 
 def readable_columns(columns: Mapping[Name, Any]) -> dict[Name, Floats]:
-    """Those that hold numbers or labels. A user's own method may make something of the others, or skip them."""
+    """Those that hold numbers or labels. A user's own method may convert or skip the others."""
     found = {}
     for name, column in columns.items():
         with suppress(Unreadable):

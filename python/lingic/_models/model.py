@@ -209,7 +209,8 @@ class LinearModel:
         cells = np.asarray(value, object) if name in self.graph.labels else to_array(value)
         if cells.shape not in ((), (1,), (count,)):
             raise ValueError(
-                f"values[{name!r}] must be one value, or one for each of the {count:,} rows; got shape {cells.shape}"
+                f"values[{name!r}] must be one value, or one for each of the {count:,} rows; "
+                f"got shape {cells.shape}"
             )
         return np.broadcast_to(cells, count).copy()
 
@@ -288,7 +289,7 @@ class LinearModel:
         design, levels = self._design(series), {}
         for name in self._slopes:
             rest = self._unexplained(name, series)
-            if len(rows := np.flatnonzero(np.isfinite(rest + design.sum(axis=1)))) == 0:
+            if len(rows := np.flatnonzero(np.isfinite(rest + design @ np.ones(design.shape[1])))) == 0:
                 levels[name] = _Level(np.full(design.shape[1], np.nan), np.nan)
                 continue
             centre = rest[rows].mean()
