@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES_WITH_PEERS = ("effects.md", "integrations.md", "migrating.md")
 
 
 def blocks(page):
@@ -21,7 +22,13 @@ def run(*arguments):
     return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, timeout=600)
 
 
-@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
+def with_marks(page):
+    return pytest.param(page, marks=pytest.mark.peers) if page.name in PAGES_WITH_PEERS else page
+
+
+@pytest.mark.parametrize(
+    "page", [with_marks(page) for page in PAGES if blocks(page)], ids=lambda page: page.name
+)
 def test_python_blocks_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "Agg")
     monkeypatch.chdir(tmp_path)

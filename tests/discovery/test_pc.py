@@ -38,6 +38,7 @@ def test_an_oracle_gives_the_exact_cpdag(chunk, rng):
         assert not found.conflicts
 
 
+@pytest.mark.peers
 def test_fisher_skeleton_equals_causal_learns(rng):
     from causallearn.search.ConstraintBased.PC import pc as peer
 

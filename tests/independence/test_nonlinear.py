@@ -73,6 +73,7 @@ def test_nothing_left_to_test(rng):
             assert 0 < nonlinear_test(data[:, 0], data[:, 1], data[:, 2:]).pvalue <= 1
 
 
+@pytest.mark.peers
 def test_by_name(rng):
     z, u, v = rng.normal(size=(3, 1000))
     frame = pd.DataFrame({"x": z**2 + u, "y": z**2 + v, "z": z})
