@@ -45,6 +45,7 @@ def test_order_against_the_textbook_loop(measure, rule, rng):
         assert direct_lingam(data, measure=score, rule=rule, refine=False, robust=False).order == expected
 
 
+@pytest.mark.peers
 def test_pwling_gives_the_order_of_the_lingam_package(rng):
     from lingam import DirectLiNGAM
 

@@ -31,6 +31,7 @@ def test_few_false_pairs(rng):
     assert np.mean([len(direct_lingam(data, hidden=True).confounded) for data, _ in models]) <= 0.3
 
 
+@pytest.mark.peers
 def test_a_confounded_edge_gets_an_unbiased_weight(confounded):
     graph = direct_lingam(
         confounded, hidden=True, knowledge=Knowledge(required=[("x", "y")], tiers=[["z"], ["x"], ["y"]])

@@ -19,6 +19,7 @@ def undirected_edges(graph):
 
 
 @pytest.mark.parametrize("chunk", [7, 100_000])
+@pytest.mark.skipif(not hasattr(nx, "is_d_separator"), reason="the oracle needs networkx 3.3")
 def test_an_oracle_gives_the_exact_cpdag(chunk, rng):
     for _ in range(40):
         dag = random_dag(int(rng.integers(3, 10)), rng.uniform(1, 4), rng=rng)
