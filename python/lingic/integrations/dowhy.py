@@ -72,7 +72,9 @@ def _with_categoricals(values: Data) -> Data:
         return values
     columns = dict(enumerate(values.T if values.ndim == 2 else [values]))
     for place, column in columns.items():
-        if {type(cell) for cell in column.tolist() if not is_missing(cell)} == {str}:
+        labels = {cell for cell in column.tolist() if not is_missing(cell)}
+        # Text that hardly repeats is numbers or identifiers, and gets the usual error.
+        if set(map(type, labels)) == {str} and 2 * len(labels) <= len(column):
             import pandas
 
             columns[place] = pandas.Categorical(column)
