@@ -11,10 +11,10 @@ import numpy as np
 class Report:
     """Prints one section as a Markdown table, a row at a time."""
 
-    def __init__(self, quick: bool, share: float = 1.0, **paths: str | None) -> None:
+    def __init__(self, quick: bool, share: float = 1.0, seed: int = 0, **paths: str | None) -> None:
         self.quick, self.share = quick, 0.05 if quick else share
         self.paths = paths
-        self.rng = np.random.default_rng(0)
+        self.rng = np.random.default_rng(seed)
         self._header: list[str] = []
 
     def draws(self, full: int) -> int:
@@ -40,6 +40,7 @@ def main(*sections: Callable[[Report], None], **paths: str) -> None:
     parser.add_argument("sections", nargs="*", metavar="section", help=f"any of {', '.join(by_name)}")
     parser.add_argument("--quick", action="store_true", help="fewer draws and smaller inputs")
     parser.add_argument("--share", type=float, default=1.0, help="the share of the draws to make")
+    parser.add_argument("--seed", type=int, default=0, help="for other draws")
     for name, text in paths.items():
         parser.add_argument(f"--{name}", metavar="PATH", help=text)
     arguments = parser.parse_args()
@@ -47,9 +48,8 @@ def main(*sections: Callable[[Report], None], **paths: str) -> None:
         parser.error(f"unknown sections {sorted(unknown)}; choose from {', '.join(by_name)}")
     for name in arguments.sections or by_name:
         print(f"\n## {name}\n\n{inspect.getdoc(by_name[name])}")
-        by_name[name](
-            Report(arguments.quick, arguments.share, **{path: getattr(arguments, path) for path in paths})
-        )
+        own_paths = {path: getattr(arguments, path) for path in paths}
+        by_name[name](Report(arguments.quick, arguments.share, arguments.seed, **own_paths))
 
 
 def residual(y: np.ndarray, x: np.ndarray) -> np.ndarray:
