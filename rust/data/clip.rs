@@ -13,6 +13,8 @@ const SET_ASIDE: f64 = 3.7;
 const SET_ASIDE_IF_HEAVY: f64 = 2.5;
 /// The sums of one pass resolve a spread down to this share of its reach.
 const LEAST_SHRINK: f64 = 1e-6;
+/// Values that differ by this share of their size are one value, computed in two ways.
+const ROUNDING: f64 = 8.0 * f64::EPSILON;
 
 /// A column's distances from a centre, in units of `reach`: the sums of those up to 1, and the others.
 struct Split {
@@ -98,7 +100,8 @@ impl Column<'_> {
                 (centre, earlier) = (inner_mean + lean * width, clipped);
             }
             (mean, spread) = (mean + centre * split.reach, width * split.reach);
-            if width <= LEAST_SHRINK && self.has_one_value_within(mean, split.reach) {
+            let is_rounding = spread <= ROUNDING * mean.abs();
+            if is_rounding || width <= LEAST_SHRINK && self.has_one_value_within(mean, split.reach) {
                 break;
             }
         }
@@ -124,8 +127,11 @@ impl Column<'_> {
     fn around_the_mode(&self) -> Result<Self> {
         let mut values = memory::collect(self.raw().iter().copied())?;
         let mode = median(&mut values);
-        values.retain(|&value| value != mode);
         values.iter_mut().for_each(|value| *value = (*value - mode).abs());
+        values.retain(|&distance| distance > CLIP * ROUNDING * mode.abs());
+        if values.is_empty() {
+            return Ok(*self);
+        }
         self.within(mode, 2.0 * CLIP * median(&mut values))
     }
 

@@ -6,6 +6,8 @@ use crate::runtime::Result;
 use crate::runtime::simd::{add_scaled, vectorized};
 
 const MOST_ROUNDS: usize = 25;
+/// Of its column's spread, a residual needs this much to have digits of its own.
+const LEAST_SHARE: f64 = 1e-7;
 /// Far-out rows that add less than this to a regressor's spread are left to Huber's fit.
 const HARMLESS: f64 = 1.05;
 
@@ -50,29 +52,35 @@ impl Residual {
     pub fn new(basis: &Basis, column: &Column, robust: bool) -> Result<Self> {
         let Projection { values, slopes, .. } = basis.project_out(column)?;
         let plain = Self { values, unit: column.scale.spread(), slopes, clipped: 0 };
-        let found = if robust { plain.resist_outliers(basis)? } else { plain };
-        if found.clipped > 0 && found.unit < 0.9 * column.scale.spread() && column.is_mostly_one_value() {
+        if !robust {
+            return Ok(plain);
+        }
+        let found = plain.resist_outliers(basis)?;
+        let has_shrunk = found.as_ref().is_none_or(|own| own.unit < 0.9 * column.scale.spread());
+        if has_shrunk && column.is_mostly_one_value() {
             // Clipping took the rare values, and what is left is the fit's own error: a function of the basis.
             let tamed = column.clipped()?;
             return Ok(Self { clipped: tamed.scale.clipped, ..Self::new(basis, &tamed, false)? });
         }
-        if found.unit < 1e-7 * column.scale.spread() && column.scale.clipped == 0 {
-            // A fill value such as 1e36 has left the other rows no digits.
-            let tamed = column.loosely_clipped(1e4)?;
-            if tamed.scale.clipped > 0 {
-                return Self::new(basis, &tamed, robust);
-            }
+        if let Some(found) = found {
+            return Ok(found);
         }
-        Ok(found)
+        // Either a fill value such as 1e36 has left the other rows no digits, or the basis determines them.
+        let tamed = column.loosely_clipped(1e4)?;
+        Self::new(basis, &tamed, tamed.scale.clipped > column.scale.clipped)
     }
 
-    fn resist_outliers(mut self, basis: &Basis) -> Result<Self> {
+    /// `None` if clipping leaves only rounding error.
+    fn resist_outliers(mut self, basis: &Basis) -> Result<Option<Self>> {
         let (unit, mut share) = (self.unit, 1.0);
         for round in 0.. {
             let (column, mut outer) = (Column::new(&self.values)?, Vec::new());
             let scale = column.clipped()?.scale;
             if scale.clipped == 0 && round == 0 {
                 break;
+            }
+            if share * scale.raw_moments().1 < LEAST_SHARE {
+                return Ok(None);
             }
             column.rows_beyond(scale.limits, &mut outer);
             let (n, (mean, spread)) = (self.values.len() as f64, scale.raw_moments());
@@ -90,7 +98,7 @@ impl Residual {
             }
             outer.iter().zip(excesses).for_each(|(&row, excess)| self.values[row] += excess);
         }
-        Ok(self)
+        Ok(Some(self))
     }
 
     pub fn column(&self) -> Result<Column<'_>> {
