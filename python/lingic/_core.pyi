@@ -62,7 +62,7 @@ class Outcome:
     rank: int
     rows: int
     outliers: int
-    floor: tuple[float, float, float] | None
+    curved_pairs: int
     doubts: Doubts | None
 
 class Outcomes:
@@ -72,7 +72,7 @@ class Outcomes:
     kurtoses: Floats
     rank: Floats
     rows: Floats
-    floor: tuple[Floats, Floats, Floats] | None
+    curved_pairs: Floats
     tail_shapes: Floats
     tail_positions: Floats
     tail_queries: Indices

@@ -105,8 +105,7 @@ pub struct Outcome {
     pub rank: usize,
     pub rows: usize,
     outliers: usize,
-    /// A gamma tail and its multiplier, which the p-value may not fall under.
-    pub floor: Option<(f64, f64, f64)>,
+    pub curved_pairs: usize,
     doubts: Option<Doubts>,
 }
 
@@ -129,10 +128,6 @@ impl From<tests::Outcome> for Outcome {
                 Tail::Counted(share) => counted = counted.max(share),
             }
         }
-        let floor = found.floor.map(|(tail, count)| match tail {
-            Tail::Gamma { shape, at } => (shape, at, count as f64),
-            Tail::Counted(share) => (1.0, 0.0, share),
-        });
         let (correlation, kurtoses) = (found.correlation.value, found.correlation.kurtoses);
         let crate::data::Doubts { serial, repeated, code } = doubts;
         let doubts = (serial || repeated || code.is_some()).then_some(Doubts { serial, repeated, code });
@@ -147,7 +142,7 @@ impl From<tests::Outcome> for Outcome {
             rank,
             rows,
             outliers,
-            floor,
+            curved_pairs: found.curved_pairs,
             doubts,
         }
     }

@@ -20,7 +20,7 @@ pub struct Outcomes {
     kurtoses: Floats,
     rank: Floats,
     rows: Floats,
-    floor: Option<(Floats, Floats, Floats)>,
+    curved_pairs: Floats,
     tail_shapes: Floats,
     tail_positions: Floats,
     tail_queries: Py<PyArray1<i64>>,
@@ -48,13 +48,7 @@ impl Table {
             kurtoses: each(|one| one.kurtoses),
             rank: each(|one| one.rank as f64),
             rows: each(|one| one.rows as f64),
-            floor: found.iter().any(|one| one.floor.is_some()).then(|| {
-                (
-                    each(|one| one.floor.map_or(1.0, |floor| floor.0)),
-                    each(|one| one.floor.map_or(0.0, |floor| floor.1)),
-                    each(|one| one.floor.map_or(0.0, |floor| floor.2)),
-                )
-            }),
+            curved_pairs: each(|one| one.curved_pairs as f64),
             tail_shapes: floats(py, tails().map(|(_, tail)| tail.0)),
             tail_positions: floats(py, tails().map(|(_, tail)| tail.1)),
             tail_queries: Vec::from_iter(tails().map(|(query, _)| query)).into_pyarray(py).unbind(),

@@ -165,23 +165,13 @@ impl<'a> Column<'a> {
         self.values
     }
 
-    pub fn rows(&self) -> usize {
-        self.values.len()
+    /// Every `step`-th row, on the scale of them all.
+    pub fn every(&self, step: usize) -> Self {
+        Self { values: self.values.slice_move(s![..;step]), ..*self }
     }
 
-    /// The distinct raw values in rising order, if there are at most `most`.
-    pub fn levels(&self, most: usize) -> Option<Vec<f64>> {
-        let mut levels: Vec<f64> = Vec::new();
-        for &value in self.values {
-            let place = levels.partition_point(|&level| level < value);
-            if levels.get(place) != Some(&value) {
-                if levels.len() == most {
-                    return None;
-                }
-                levels.insert(place, value);
-            }
-        }
-        Some(levels)
+    pub fn rows(&self) -> usize {
+        self.values.len()
     }
 
     pub fn is_constant(&self) -> bool {

@@ -2,10 +2,9 @@
 
 use super::Column;
 use crate::runtime::{Result, memory};
+use std::collections::HashMap;
 
-/// With more labels than this, indicators would cost too much.
-const MOST_INDICATORS: f64 = 16.0;
-
+#[derive(Clone)]
 pub struct Groups {
     /// Per row. Labels that do not occur have no code.
     pub codes: Vec<u32>,
@@ -44,37 +43,57 @@ impl Groups {
     }
 
     pub fn subtract_medians(&self, values: &mut [f64]) {
-        for code in 0..self.counts.len() as u32 {
-            let rows = || (0..self.codes.len()).filter(|&row| self.codes[row] == code);
-            let mut sorted = Vec::from_iter(rows().map(|row| values[row]));
+        for rows in self.rows() {
+            let mut sorted = Vec::from_iter(rows.iter().map(|&row| values[row]));
             sorted.sort_unstable_by(f64::total_cmp);
             let median = (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0;
-            rows().for_each(|row| values[row] -= median);
+            rows.iter().for_each(|&row| values[row] -= median);
         }
     }
 
-    /// The category with the most labels, if they are many, and the other columns.
-    pub fn split<'a, 'b>(columns: &'b [Column<'a>]) -> Result<(Option<Self>, Vec<&'b Column<'a>>)> {
-        let labels =
-            |place: &usize| columns[*place].scale.raw_range.1 * f64::from(columns[*place].scale.is_category);
-        let largest = (0..columns.len())
-            .filter(|place| labels(place) >= MOST_INDICATORS)
-            .max_by_key(|place| labels(place) as usize);
-        let others = (0..columns.len()).filter(|&place| Some(place) != largest).map(|place| &columns[place]);
-        Ok((largest.map(|place| Self::new(&columns[place])).transpose()?, others.collect()))
+    /// A label for each pair of labels that occurs.
+    pub fn crossed(&self, other: &Self) -> Result<Self> {
+        let (mut known, mut counts) = (HashMap::new(), Vec::new());
+        let codes = memory::collect(self.codes.iter().zip(&other.codes).map(|pair| {
+            let code = *known.entry(pair).or_insert(counts.len());
+            counts.resize(counts.len().max(code + 1), 0.0);
+            counts[code] += 1.0;
+            code as u32
+        }))?;
+        Ok(Self { codes, counts })
+    }
+
+    /// How many sets the labels of both fall into, where a row links its two labels.
+    pub fn linked_sets(&self, other: &Self) -> usize {
+        let (first, mut sets) = (self.counts.len(), self.counts.len() + other.counts.len());
+        let mut parents = Vec::from_iter(0..sets);
+        let root = |parents: &mut [usize], mut label: usize| {
+            while parents[label] != label {
+                parents[label] = parents[parents[label]];
+                label = parents[label];
+            }
+            label
+        };
+        for (&a, &b) in self.codes.iter().zip(&other.codes) {
+            let (a, b) = (root(&mut parents, a as usize), root(&mut parents, first + b as usize));
+            (parents[a], sets) = (b, sets - usize::from(a != b));
+            if sets == 1 {
+                break;
+            }
+        }
+        sets
+    }
+
+    /// The rows of each label.
+    pub fn rows(&self) -> Vec<Vec<usize>> {
+        let mut rows = vec![Vec::new(); self.counts.len()];
+        self.codes.iter().enumerate().for_each(|(row, &code)| rows[code as usize].push(row));
+        rows
     }
 
     /// One for each label but the first.
     pub fn indicators(&self) -> impl Iterator<Item = Result<Vec<f64>>> {
         (1..self.counts.len() as u32)
             .map(|label| memory::collect(self.codes.iter().map(|&code| f64::from(code == label))))
-    }
-
-    /// Takes each group's mean out of its rows.
-    pub fn centre(&self, values: &mut [f64]) {
-        let mut sums = vec![0.0; self.counts.len()];
-        self.codes.iter().zip(&*values).for_each(|(&code, value)| sums[code as usize] += value);
-        sums.iter_mut().zip(&self.counts).for_each(|(sum, count)| *sum /= count);
-        self.codes.iter().zip(values).for_each(|(&code, value)| *value -= sums[code as usize]);
     }
 }

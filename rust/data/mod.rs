@@ -14,6 +14,6 @@ pub(crate) use column::{BATCH, batches};
 pub use doubts::{Doubts, far_code, repeated_share, serial_correlation};
 pub(crate) use groups::Groups;
 pub use profile::{Profile, correlations, profiles};
-pub(crate) use ranks::{Ranks, normal_score};
+pub(crate) use ranks::{Ranks, normal_scores};
 pub use table::{Table, is_finite, standardize};
 pub(crate) use table::{sorted, without};

@@ -1,11 +1,13 @@
 //! Ranks, with ties sharing their mean.
 
+use crate::runtime::simd::{ln, vectorized};
 use crate::runtime::{Result, memory};
 
 pub struct Ranks {
-    /// Per row, its rank scaled to lie between -1 and 1.
-    pub values: Vec<f64>,
-    pub distinct: usize,
+    /// The rows, from the smallest value up.
+    pub order: Vec<u32>,
+    /// Where each distinct value's rows end in `order`.
+    pub ends: Vec<u32>,
 }
 
 impl Ranks {
@@ -15,18 +17,41 @@ impl Ranks {
         let mut keys =
             memory::collect(values.iter().enumerate().map(|(row, &value)| key(value) << 32 | row as u64))?;
         keys.sort_unstable();
-        let (mut ranks, mut before, mut distinct) = (memory::filled(0.0, values.len())?, 0, 0);
-        let per_row = (values.len() as f64).recip();
+        let (mut ends, mut end) = (memory::reserved(keys.len())?, 0);
         for tied in keys.chunk_by(|a, b| a >> 32 == b >> 32) {
-            let rank = (2 * before + tied.len()) as f64 * per_row - 1.0;
-            tied.iter().for_each(|&key| ranks[key as u32 as usize] = rank);
-            (before, distinct) = (before + tied.len(), distinct + 1);
+            end += tied.len() as u32;
+            ends.push(end);
         }
-        Ok(Self { values: ranks, distinct })
+        Ok(Self { order: memory::collect(keys.iter().map(|&key| key as u32))?, ends })
+    }
+
+    /// Each distinct value's rows, from the smallest up.
+    pub fn ties(&self) -> impl Iterator<Item = &[u32]> {
+        let starts = [0].iter().chain(&self.ends);
+        starts.zip(&self.ends).map(|(&start, &end)| &self.order[start as usize..end as usize])
+    }
+
+    /// Per row, its rank scaled to lie between -1 and 1.
+    pub fn scaled(&self) -> Result<Vec<f64>> {
+        let (mut ranks, mut before) = (memory::filled(0.0, self.order.len())?, 0);
+        let per_row = (ranks.len() as f64).recip();
+        for tied in self.ties() {
+            let rank = (2 * before + tied.len()) as f64 * per_row - 1.0;
+            tied.iter().for_each(|&row| ranks[row as usize] = rank);
+            before += tied.len();
+        }
+        Ok(ranks)
+    }
+
+    pub fn normal_scores(&self) -> Result<Vec<f64>> {
+        Ok(normal_scores(self.scaled()?))
     }
 }
 
-/// Polya's approximation, from a scaled rank.
-pub fn normal_score(rank: f64) -> f64 {
-    (-std::f64::consts::FRAC_PI_2 * (1.0 - rank * rank).ln()).sqrt().copysign(rank)
+/// Polya's approximation, from scaled ranks.
+pub fn normal_scores(mut ranks: Vec<f64>) -> Vec<f64> {
+    vectorized!(|_| for rank in &mut ranks {
+        *rank = (-std::f64::consts::FRAC_PI_2 * ln(1.0 - *rank * *rank)).abs().sqrt().copysign(*rank);
+    });
+    ranks
 }

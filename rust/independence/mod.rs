@@ -40,7 +40,7 @@ impl Query<'_> {
         Pair::prepare(self.columns, self.robust, |pair| {
             let mut outcome = Outcome { outliers: pair.fit.outliers, ..judge(pair)? };
             if self.robust && pair.fit.given.rank() > 0 {
-                outcome.floor = curves::floor(pair, outcome.strength())?;
+                outcome = curves::allow_for(pair, outcome)?;
             }
             self.finish(outcome, &pair.x[0], &pair.y[0])
         })
@@ -79,9 +79,9 @@ pub struct Outcome {
     pub rank: usize,
     pub rows: usize,
     pub outliers: usize,
-    /// Where x and y share a curve in the conditioning columns, the p-value is at least this tail times
-    /// this count.
-    pub floor: Option<(Tail, usize)>,
+    /// Where x and y share a curve in the conditioning columns, how many pairs of their columns the nonlinear
+    /// test judged. The p-value is then that of `tails` alone, times this count.
+    pub curved_pairs: usize,
     pub doubts: Doubts,
 }
 

@@ -132,7 +132,7 @@ pub fn estimate(
         sides[1].fill(rows, &mut strips[middle..end]);
         strips[end].0.fill(1.0);
     };
-    let products = Design::new(Rows::all(n), end + 1, None, fill)?.products(0)? / n as f64;
+    let products = Design::new(Rows::all(n), end + 1, fill).products(0)? / n as f64;
     let means = products.row(end).insert_axis(Axis(0));
     let covariance = &products - &means.t().dot(&means);
     let [of_x, of_y] = [(0, 0..middle), (1, middle..end)].map(|(side, own)| {

@@ -1,9 +1,12 @@
 //! Gram-Schmidt on standardised columns.
 
-use super::negligible;
+use super::{FixedEffects, negligible};
 use crate::data::{Column, Groups};
 use crate::runtime::simd::{add_scaled, dot};
 use crate::runtime::{Result, memory, parallel};
+
+/// With more labels than this, indicators would cost too much.
+const MOST_INDICATORS: usize = 16;
 
 /// Takes `direction` out of `values`, and returns the slope. `norm` is the direction's sum of squares.
 pub fn remove(values: &mut [f64], direction: &[f64], norm: f64) -> f64 {
@@ -38,14 +41,14 @@ pub struct Basis {
     pub directions: Vec<Vec<f64>>,
     /// The rounding error that each direction carries.
     roundings: Vec<f64>,
-    /// A category of many labels. Its means are taken out directly, and it has no directions.
-    pub groups: Option<Groups>,
+    /// The categories of many labels, which have no directions.
+    pub effects: Option<FixedEffects>,
 }
 
 impl Basis {
     pub fn new(columns: &[Column]) -> Result<Self> {
-        let (groups, others) = Groups::split(columns)?;
-        let mut basis = Self { groups, ..Self::default() };
+        let (effects, others) = FixedEffects::split(columns, MOST_INDICATORS)?;
+        let mut basis = Self { effects, ..Self::default() };
         for column in others {
             if column.scale.is_category {
                 for indicator in Groups::new(column)?.indicators() {
@@ -69,7 +72,17 @@ impl Basis {
     }
 
     pub fn rank(&self) -> usize {
-        self.directions.len() + self.groups.as_ref().map_or(0, |groups| groups.counts.len() - 1)
+        self.directions.len() + self.effects.as_ref().map_or(0, |effects| effects.rank)
+    }
+
+    /// Each of the rows' weight in its own fit, beyond the constant's.
+    pub fn leverages(&self, rows: usize) -> Result<Vec<f64>> {
+        let mut leverages =
+            self.effects.as_ref().map_or_else(|| memory::filled(0.0, rows), FixedEffects::leverages)?;
+        for direction in &self.directions {
+            leverages.iter_mut().zip(direction).for_each(|(sum, value)| *sum += value * value / rows as f64);
+        }
+        Ok(leverages)
     }
 
     pub fn project_out(&self, column: &Column) -> Result<Projection> {
@@ -84,8 +97,8 @@ impl Basis {
                 let mean = values.iter().sum::<f64>() / n;
                 values.iter_mut().for_each(|value| *value -= mean);
             }
-            if let Some(groups) = &self.groups {
-                groups.centre(&mut values);
+            if let Some(effects) = &self.effects {
+                effects.remove_from(&mut values)?;
             }
             for ((direction, carried), total) in self.directions.iter().zip(&self.roundings).zip(&mut slopes)
             {

@@ -1,9 +1,9 @@
 //! Least squares on many columns that are made a strip of rows at a time, and never stored.
 
 use super::Sweep;
-use crate::data::Groups;
+use super::fixed_effects::{FixedEffects, REGRESSOR_TOLERANCE};
 use crate::runtime::simd::{Aligned, LANES, load, splat, vectorized};
-use crate::runtime::{Result, parallel};
+use crate::runtime::{Result, memory, parallel};
 use fearless_simd::prelude::*;
 use ndarray::Array2;
 use std::ops::Range;
@@ -17,6 +17,13 @@ pub struct Strip(pub [f64; STRIP]);
 
 impl Strip {
     pub const ZERO: Self = Self([0.0; STRIP]);
+
+    #[inline(always)]
+    pub fn of(values: &[f64]) -> Self {
+        let mut strip = Self::ZERO;
+        strip.copy(values);
+        strip
+    }
 
     #[inline(always)]
     pub fn copy(&mut self, values: &[f64]) {
@@ -45,22 +52,28 @@ impl Strip {
         (0..STRIP).for_each(|row| self.0[row] = a.0[row] * b.0[row]);
     }
 
-    /// The sum of `columns` with these weights.
-    pub fn combination(columns: &[Self], weights: &[(usize, f64)]) -> Self {
-        let mut out = Self::ZERO;
-        vectorized!(
-            |simd| for (part, out) in out.0.as_chunks_mut::<{ 4 * LANES }>().0.iter_mut().enumerate() {
-                let mut sums = [splat(simd, 0.0); 4];
-                for &(column, weight) in weights {
-                    for (sum, block) in sums.iter_mut().zip(&columns[column].0.as_chunks().0[4 * part..][..4])
+    /// `N` weighted sums of the `columns`. Several at once read each column only once.
+    pub fn combinations<const N: usize>(columns: &[Self], weights: &Combinations<N>) -> [Self; N] {
+        let mut outs = [Self::ZERO; N];
+        vectorized!(|simd| {
+            // Four sums are always under way, to hide the latency of each.
+            let blocks = 4usize.div_ceil(N);
+            for first in (0..STRIP / LANES).step_by(blocks) {
+                let mut sums = [[splat(simd, 0.0); N]; 4];
+                for (column, weights) in weights {
+                    for (sums, block) in
+                        sums.iter_mut().zip(&columns[*column].0.as_chunks().0[first..][..blocks])
                     {
-                        *sum = load(simd, block).mul_add(weight, *sum);
+                        let values = load(simd, block);
+                        (0..N).for_each(|k| sums[k] = values.mul_add(weights[k], sums[k]));
                     }
                 }
-                sums.iter().zip(out.as_chunks_mut().0).for_each(|(sum, out)| sum.store_array(out));
+                for (block, sums) in (first..first + blocks).zip(sums) {
+                    (0..N).for_each(|k| sums[k].store_array(&mut outs[k].0.as_chunks_mut().0[block]));
+                }
             }
-        );
-        out
+        });
+        outs
     }
 }
 
@@ -79,6 +92,8 @@ impl Rows {
 
 /// Columns by their places, each with a weight.
 pub type Weights = Vec<(usize, f64)>;
+/// Columns by their places, each with its weight in `N` sums.
+pub type Combinations<const N: usize> = Vec<(usize, [f64; N])>;
 
 /// Writes the values of some rows to the start of each column's strip.
 pub trait Fill: Fn(Range<usize>, &mut [Strip]) + Sync {}
@@ -88,42 +103,45 @@ pub struct Design<'a, F> {
     rows: Rows,
     width: usize,
     fill: F,
-    /// A category that is taken out of every column, with each group's means.
-    groups: Option<(&'a Groups, Array2<f64>)>,
+    absorbed: Option<Absorbed<'a>>,
+}
+
+/// Fixed effects that are taken out of the last columns.
+struct Absorbed<'a> {
+    effects: &'a FixedEffects,
+    from: usize,
+    /// Per column, each regressor's effect on it.
+    solved: Vec<Vec<f64>>,
 }
 
 impl<'a, F: Fill> Design<'a, F> {
-    pub fn new(rows: Rows, width: usize, groups: Option<&'a Groups>, fill: F) -> Result<Self> {
-        let mut design = Self { rows, width, fill, groups: None };
-        if let Some(groups) = groups {
-            let (mut means, mut strips) =
-                (Array2::zeros((groups.counts.len(), width)), vec![Strip::ZERO; width]);
-            for start in (0..rows.count).step_by(STRIP) {
-                parallel::poll()?;
-                let rows = design.read(start, &mut strips);
-                for (row, &code) in groups.codes[rows].iter().enumerate() {
-                    let share = groups.counts[code as usize].recip();
-                    means
-                        .row_mut(code as usize)
-                        .iter_mut()
-                        .zip(&strips)
-                        .for_each(|(mean, strip)| *mean += share * strip.0[row]);
-                }
+    pub fn new(rows: Rows, width: usize, fill: F) -> Self {
+        Self { rows, width, fill, absorbed: None }
+    }
+
+    /// Takes any `effects` out of the columns from `from` on. Their products with the earlier columns are
+    /// then the same as if those had lost them too.
+    pub fn without(self, effects: Option<&'a FixedEffects>, from: usize) -> Result<Self> {
+        let Some(effects) = effects else { return Ok(self) };
+        let sums = (from..self.width).map(|_| memory::filled(0.0, effects.regressors()));
+        let (mut solved, mut strips) = (sums.collect::<Result<Vec<_>>>()?, vec![Strip::ZERO; self.width]);
+        for start in (0..self.rows.count).step_by(STRIP) {
+            parallel::poll()?;
+            let rows = self.read(start, &mut strips);
+            for (sums, strip) in solved.iter_mut().zip(&strips[from..]) {
+                effects.add_products(rows.clone(), &strip.0, sums);
             }
-            design.groups = Some((groups, means));
         }
-        Ok(design)
+        solved.iter_mut().try_for_each(|sums| effects.solve(sums, REGRESSOR_TOLERANCE))?;
+        Ok(Self { absorbed: Some(Absorbed { effects, from, solved }), ..self })
     }
 
     fn read(&self, start: usize, strips: &mut [Strip]) -> Range<usize> {
         let rows = start..self.rows.count.min(start + STRIP);
         (self.fill)(rows.clone(), &mut strips[..self.width]);
-        if let Some((groups, means)) = &self.groups {
-            for (row, &code) in groups.codes[rows.clone()].iter().enumerate() {
-                strips
-                    .iter_mut()
-                    .zip(means.row(code as usize))
-                    .for_each(|(strip, mean)| strip.0[row] -= mean);
+        if let Some(Absorbed { effects, from, solved }) = &self.absorbed {
+            for (solved, strip) in solved.iter().zip(&mut strips[*from..]) {
+                effects.subtract(rows.clone(), solved, &mut strip.0);
             }
         }
         if rows.len() < STRIP {

@@ -1,20 +1,24 @@
 //! Least squares with an intercept: on the rows in `basis`, on a correlation matrix in `moments`.
 
 mod basis;
+mod cholesky;
 mod correlation;
 mod design;
 mod discrete;
 mod fit;
+mod fixed_effects;
 mod moments;
 mod robust;
 
 pub use basis::partial_out;
 pub(crate) use basis::{Basis, remove};
+pub(crate) use cholesky::Cholesky;
 pub use correlation::Correlation;
 pub(crate) use correlation::correlation;
-pub(crate) use design::{Design, Fill, Rows, Strip, Weights};
+pub(crate) use design::{Combinations, Design, Fill, Rows, Strip, Weights};
 pub(crate) use discrete::Sorted;
 pub(crate) use fit::Pair;
+pub(crate) use fixed_effects::FixedEffects;
 pub(crate) use moments::{Forward, Sweep};
 pub use moments::{MATRIX_ROUNDING, least_variance_order, partial_correlations};
 pub use robust::residuals;

@@ -4,7 +4,7 @@ use super::negligible;
 use crate::runtime::simd::{Aligned, LANES, load, splat, vectorized};
 use crate::runtime::{Result, parallel};
 use fearless_simd::prelude::*;
-use ndarray::{ArrayView1, ArrayView2};
+use ndarray::{Array2, ArrayView1, ArrayView2};
 
 /// As a variance. A correlation matrix holds half as many digits as the rows do.
 pub const MATRIX_ROUNDING: f64 = 4e-17;
@@ -44,6 +44,13 @@ impl Sweep {
         let mut matrix = Vec::with_capacity(members.len() * width);
         members.iter().for_each(|&member| append_row(correlations, member, members, &mut matrix));
         Self { matrix, width }
+    }
+
+    /// The same regression with only these variables, none of which is swept.
+    pub fn select(&self, places: &[usize]) -> Self {
+        let entries =
+            Array2::from_shape_fn((places.len(), places.len()), |(i, j)| self.at(places[i], places[j]));
+        Self::new(&entries.view(), &Vec::from_iter(0..places.len()))
     }
 
     /// The slope of `column` on a swept `row`; a residual covariance if neither is swept.

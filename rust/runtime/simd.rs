@@ -91,6 +91,20 @@ pub fn exp<S: Simd>(simd: S, x: f64x8<S>) -> f64x8<S> {
     x.simd_gt(LOWEST).select(scaled.bitcast(), splat(simd, 0.0))
 }
 
+/// The logarithm of a normal float, within 1e-10. Unlike `f64::ln`, a loop over it is vectorised.
+#[inline(always)]
+pub fn ln(x: f64) -> f64 {
+    const FRACTION: u64 = (1 << 52) - 1;
+    const LOWEST: u64 = std::f64::consts::FRAC_1_SQRT_2.to_bits();
+    // Into a power of two, and a factor within the root of two of 1.
+    let shifted = x.to_bits() + (1f64.to_bits() - LOWEST);
+    let power = f64::from_bits(ROUNDER.to_bits() + (shifted >> 52)) - ROUNDER - 1023.0;
+    let factor = f64::from_bits((shifted & FRACTION) + LOWEST);
+    let ratio = (factor - 1.0) / (factor + 1.0);
+    let series = [11.0, 9.0, 7.0, 5.0, 3.0, 1.0].iter().fold(0.0, |sum, odd| sum * ratio * ratio + 2.0 / odd);
+    power * std::f64::consts::LN_2 + ratio * series
+}
+
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<{ 2 * LANES }>(), b.as_chunks::<{ 2 * LANES }>());
     vectorized!(|simd| {
@@ -124,6 +138,14 @@ mod tests {
             for x in [-701.0, f64::NEG_INFINITY] {
                 assert_eq!(fearless_simd::dispatch!(level, simd => exp(simd, splat(simd, x))[0]), 0.0);
             }
+        }
+    }
+
+    #[test]
+    fn ln_matches_the_scalar_one() {
+        for step in -3000..3000 {
+            let expected = 0.0123 * f64::from(step);
+            assert!((ln(expected.exp()) - expected).abs() < 1e-10, "at {expected}");
         }
     }
 

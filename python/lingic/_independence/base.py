@@ -13,7 +13,7 @@ from lingic._data.options import check_flag
 from lingic._data.reading import Sample
 from lingic._data.table import Table
 from lingic._data.typing import Data, Floats, Indices
-from lingic._independence.pvalues import gamma_tail, largest_tail
+from lingic._independence.pvalues import largest_tail
 from lingic._independence.results import IndependenceResult, Parts
 
 
@@ -54,10 +54,13 @@ class Test:
         return outcome.statistic, largest_tail(outcome)
 
     def concluded(self, outcome: "_core.Outcome | _core.Outcomes") -> tuple[Any, Any]:
-        """`conclude`, with any shared curve allowed for."""
+        """`conclude`, with the nonlinear test's p-value where x and y share a curve."""
         statistic, pvalue = self.conclude(outcome)
-        if (floor := outcome.floor) is not None:
-            pvalue = np.maximum(pvalue, np.minimum(floor[2] * gamma_tail(floor[0], floor[1]), 1))
+        pairs = outcome.curved_pairs
+        if isinstance(pairs, np.ndarray):
+            pvalue = np.where(pairs > 0, largest_tail(outcome), pvalue)
+        elif pairs:
+            pvalue = min(1.0, pairs * largest_tail(outcome))
         return statistic, pvalue
 
     def one(self, x: Data, y: Data, given: Data, nan_policy: str) -> IndependenceResult:
@@ -67,13 +70,13 @@ class Test:
             _warn(outcome.doubts)
         statistic, pvalue = self.concluded(outcome)
         parts = Parts(*outcome.parts) if self.has_parts else None
-        how = outcome.residual_pair, outcome.outliers, outcome.floor is not None
+        how = outcome.residual_pair, outcome.outliers, outcome.curved_pairs > 0
         return IndependenceResult(float(statistic), float(pvalue), rows, self.name, parts, *how)
 
     def many(self, table: Table, queries: Indices) -> tuple[Floats, Floats]:
         """The statistics and p-values of `queries`, whose rows list x, y and the conditioning columns."""
         found = table.core.run(self.core(), self.robust, np.asarray(queries, np.int64))
-        table.curved_tests += 0 if found.floor is None else int(np.count_nonzero(found.floor[2]))
+        table.curved_tests += int(np.count_nonzero(found.curved_pairs))
         return self.concluded(found)
 
     def upper_bound(self, correlations: Floats, ranks: Floats, rows: float, sample: Sample) -> Floats:

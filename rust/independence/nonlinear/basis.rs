@@ -1,210 +1,276 @@
-//! Smooth functions of the conditioning columns, rich enough to take out their curves.
+//! Functions of the conditioning columns, rich enough to take out their curves.
 //!
 //! The set is the same under any order and any signs of the columns.
 
-use crate::data::{Column, Groups, Ranks, normal_score};
-use crate::regression::{Design, Rows, Strip, Sweep, Weights};
+use crate::data::{Column, Groups, Ranks};
+use crate::regression::{FixedEffects, Strip};
 use crate::runtime::simd::{LANES, exp, load, vectorized};
 use crate::runtime::{Result, parallel};
 use fearless_simd::prelude::*;
 use std::ops::Range;
 
 /// The time per row grows with the square of the number of functions.
-const MOST_FUNCTIONS: f64 = 100.0;
-const MOST_BUMPS: usize = 28;
-/// Along the direction in which one side changes most.
-pub const OWN_BUMPS: usize = 8;
+const MOST_FUNCTIONS: f64 = 80.0;
+/// A category of more labels gets fixed effects, as its indicators' products would use up the budget.
+const MOST_INDICATORS: usize = 4;
+/// For a lone column, for one of several, and for an index.
+const MOST_BUMPS: [usize; 3] = [28, 13, 7];
 
-struct Variable {
-    values: Vec<f64>,
-    /// Normal scores, and how far they reach.
-    scores: Vec<f64>,
-    reach: f64,
-    distinct: usize,
+/// A conditioning column, one label's indicator, or an index: a fit of x or y on all of those.
+pub struct Variable {
+    pub ranks: Ranks,
+    pub scores: Vec<f64>,
+    pub values: Vec<f64>,
     /// Which column it comes from. Indicators of one category have no products.
     source: usize,
-}
-
-pub struct Basis {
-    variables: Vec<Variable>,
-    bumps: Vec<usize>,
-    /// Products of two variables as they are.
-    pairs: Vec<(usize, usize)>,
-    /// Products of powers of the bent scores, each an earlier one times a variable. The first are the
-    /// variables themselves. Those of one variable only are steps, and no functions of the basis.
-    monomials: Vec<(usize, usize)>,
-    mixed: Vec<usize>,
-    pub groups: Option<Groups>,
-    pub width: usize,
+    /// The distance between its bumps, in normal scores, if it has any.
+    pub spacing: f64,
 }
 
 impl Variable {
-    fn new(values: Vec<f64>, source: usize) -> Result<Self> {
-        let Ranks { values: mut scores, distinct } = Ranks::new(&values)?;
-        scores.iter_mut().for_each(|rank| *rank = normal_score(*rank));
-        let reach = scores.iter().fold(0.0, |most: f64, score| most.max(score.abs()));
-        Ok(Self { values, scores, reach, distinct, source })
+    pub fn new(values: Vec<f64>, source: usize) -> Result<Self> {
+        let ranks = Ranks::new(&values)?;
+        Ok(Self { scores: ranks.normal_scores()?, ranks, values, source, spacing: f64::INFINITY })
+    }
+
+    pub fn distinct(&self) -> usize {
+        self.ranks.ends.len()
+    }
+
+    /// The score of the row that has this many before it.
+    pub fn score_at(&self, position: usize) -> f64 {
+        self.scores[self.ranks.order[position] as usize]
     }
 }
 
+/// The rows from `position` on, in a variable's order.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Step {
+    pub variable: usize,
+    pub position: usize,
+}
+
+#[derive(PartialEq)]
+enum Term {
+    Constant,
+    Line(usize),
+    Product(usize, usize),
+    Step(Step),
+    /// A line, or another step, on one side of a step only.
+    LineAfter(Step, usize),
+    StepAfter(Step, Step),
+    /// Gaussian bumps in a variable's scores, from the centre of the first.
+    Bumps {
+        variable: usize,
+        count: usize,
+        first: f64,
+    },
+    /// All of `Basis::monomials`.
+    Monomials,
+}
+
+pub struct Basis {
+    pub variables: Vec<Variable>,
+    pub effects: Option<FixedEffects>,
+    pub width: usize,
+    /// The first functions are the constant and the lines.
+    pub lines: usize,
+    terms: Vec<Term>,
+    /// The variables of each product of their bent scores.
+    monomials: Vec<Vec<usize>>,
+    /// Those that the data called for.
+    found_steps: Vec<Step>,
+    /// About how many functions the rows can afford.
+    budget: usize,
+}
+
 impl Basis {
-    pub fn new(given: &[Column], rows: usize) -> Result<Self> {
-        let (groups, columns) = Groups::split(given)?;
+    /// `None` if no column varies.
+    pub fn new(given: &[Column], rows: usize) -> Result<Option<Self>> {
+        let (effects, columns) = FixedEffects::split(given, MOST_INDICATORS)?;
         let variables = parallel::map(columns.len(), 30 * rows, |source| match columns[source] {
             column if column.scale.is_category => {
                 Groups::new(column)?.indicators().map(|values| Variable::new(values?, source)).collect()
             }
             column => Ok(vec![Variable::new(column.standardized()?, source)?]),
         })?;
-        let variables =
-            Vec::from_iter(variables.into_iter().flatten().filter(|variable| variable.distinct > 1));
-        let free = (rows - groups.as_ref().map_or(0, |groups| groups.counts.len())) as f64;
-        let budget = (0.85 * (free / 5.0).min(4.0 * free.powf(0.45))).min(MOST_FUNCTIONS) as usize;
-
-        let smooth = variables.iter().filter(|variable| variable.distinct > 2).count().max(1);
-        let each = (budget / 2 / smooth).min(MOST_BUMPS).min(if smooth > 1 { 13 } else { MOST_BUMPS });
-        let bumps = Vec::from_iter(
-            variables
-                .iter()
-                .map(|variable| if variable.distinct > 2 { each.min(variable.distinct + 2) } else { 0 }),
-        );
-        let all = || 0..variables.len();
-        let mut pairs = Vec::from_iter(all().flat_map(|i| (0..=i).map(move |j| (i, j))));
-        pairs.retain(|&(i, j)| {
-            if i == j { variables[i].distinct > 2 } else { variables[i].source != variables[j].source }
-        });
-        if 2 * pairs.len() > budget {
-            pairs.retain(|(i, j)| i == j && 3 * variables.len() < budget);
+        let variables = Vec::from_iter(variables.into_iter().flatten().filter(|own| own.distinct() > 1));
+        let (count, absorbed) = (variables.len(), effects.as_ref().map_or(0, |effects| effects.rank));
+        if count + absorbed == 0 {
+            return Ok(None);
         }
-        let width = 1 + variables.len() + bumps.iter().sum::<usize>() + pairs.len();
-        let monomials = all().map(|variable| (variable, variable)).collect();
-        let mut basis = Self { variables, bumps, pairs, monomials, mixed: Vec::new(), groups, width };
-        basis.add_monomials(budget);
-        Ok(basis)
+        let free = rows.saturating_sub(absorbed) as f64;
+        let budget = (0.85 * (free / 5.0).min(4.0 * free.powf(0.45))).min(MOST_FUNCTIONS) as usize;
+        let (terms, monomials, found_steps) = Default::default();
+        let mut basis =
+            Self { variables, effects, width: 0, lines: 1 + count, terms, monomials, found_steps, budget };
+        basis.add(Term::Constant);
+        (0..count).for_each(|variable| basis.add(Term::Line(variable)));
+        basis.add_curves();
+        basis.add_products();
+        basis.add_monomials();
+        Ok(Some(basis))
     }
 
-    /// Whole degrees, while they fit the budget.
-    fn add_monomials(&mut self, budget: usize) {
+    fn add(&mut self, term: Term) {
+        self.width += self.width_of(&term);
+        self.terms.push(term);
+    }
+
+    fn width_of(&self, term: &Term) -> usize {
+        match term {
+            Term::Bumps { count, .. } => *count,
+            Term::Monomials => self.monomials.len(),
+            _ => 1,
+        }
+    }
+
+    /// The conditioning columns' variables, without the indexes.
+    pub fn columns(&self) -> &[Variable] {
+        &self.variables[..self.lines - 1]
+    }
+
+    /// A step in a column may switch the other columns' effects too.
+    pub fn add_step(&mut self, step: Step) {
+        if self.terms.contains(&Term::Step(step)) {
+            return;
+        }
+        self.add(Term::Step(step));
+        let (columns, mut products) = (self.columns().len(), Vec::new());
+        if step.variable < columns {
+            let is_other = |variable: usize| variable != step.variable && variable < columns;
+            products.extend(
+                (0..columns).filter(|&other| is_other(other)).map(|other| Term::LineAfter(step, other)),
+            );
+            let earlier = self.found_steps.iter().filter(|other| is_other(other.variable));
+            products.extend(earlier.map(|&other| Term::StepAfter(step, other)));
+        }
+        if 8 * products.len() <= self.budget {
+            products.into_iter().for_each(|term| self.add(term));
+        }
+        self.found_steps.push(step);
+    }
+
+    /// Whether a curve in a fit can be more than a curve in one column.
+    pub fn needs_indexes(&self) -> bool {
+        let sources = self.variables.chunk_by(|a, b| a.source == b.source).count();
+        sources + self.effects.as_ref().map_or(0, |effects| effects.categories.len()) > 1
+    }
+
+    /// Causes that add up and then pass through a curve, as into a coin or a count, leave a curve in the fit.
+    pub fn add_index(&mut self, index: Variable) {
+        self.variables.push(index);
+        self.add_curve(self.variables.len() - 1, (self.budget / 8).min(MOST_BUMPS[2]));
+    }
+
+    fn add_curves(&mut self) {
+        let curved =
+            Vec::from_iter((0..self.variables.len()).filter(|&own| self.variables[own].distinct() > 2));
+        let each = (self.budget / 2 / curved.len().max(1)).min(MOST_BUMPS[usize::from(curved.len() > 1)]);
+        curved.into_iter().for_each(|variable| self.add_curve(variable, each));
+    }
+
+    /// A mean for each value if `count` functions allow that, and otherwise bumps.
+    fn add_curve(&mut self, variable: usize, count: usize) {
+        let own = &mut self.variables[variable];
+        if own.distinct() <= count + 2 {
+            let starts = own.ranks.ends[..own.distinct() - 1].to_vec();
+            starts
+                .iter()
+                .for_each(|&start| self.add(Term::Step(Step { variable, position: start as usize })));
+        } else if count > 0 {
+            let reach = 1.1 + 0.13 * count as f64;
+            let (low, high) = (own.score_at(0).max(-reach), own.score_at(own.scores.len() - 1).min(reach));
+            own.spacing = (high - low) / count as f64;
+            let first = low + own.spacing / 2.0;
+            self.add(Term::Bumps { variable, count, first });
+        }
+    }
+
+    /// Of two variables as they are: all pairs, or only the squares, as far as the budget allows.
+    fn add_products(&mut self) {
         let variables = &self.variables;
-        let mut factors = Vec::from_iter((0..variables.len()).map(|variable| vec![variable]));
-        let mut last = 0..factors.len();
+        let mut pairs = Vec::from_iter((0..variables.len()).flat_map(|i| (0..=i).map(move |j| (i, j))));
+        pairs.retain(|&(i, j)| {
+            if i == j { variables[i].distinct() > 2 } else { variables[i].source != variables[j].source }
+        });
+        if pairs.len() > self.budget {
+            pairs.retain(|(i, j)| i == j && 3 * variables.len() < self.budget);
+        }
+        pairs.into_iter().for_each(|(i, j)| self.add(Term::Product(i, j)));
+    }
+
+    /// Whole degrees, while they fit the budget. Powers of one variable are left to its curve.
+    fn add_monomials(&mut self) {
+        let variables = &self.variables;
+        let mut last = Vec::from_iter((0..variables.len()).map(|variable| vec![variable]));
+        let room = (self.budget + self.budget / 8).saturating_sub(self.width);
         for _degree in 2..=7 {
             let mut next = Vec::new();
-            for (earlier, own) in last.clone().zip(&factors[last.clone()]) {
-                let fits = |&new: &usize| {
-                    own.iter().filter(|&&old| variables[old].source == variables[new].source).count() + 1
-                        < variables[new].distinct
+            for factors in &last {
+                let adds_something = |&new: &usize| {
+                    let power = factors.iter().filter(|&&old| variables[old].source == variables[new].source);
+                    power.count() + 1 < variables[new].distinct()
                 };
-                next.extend((own[own.len() - 1]..variables.len()).filter(fits).map(|new| (earlier, new)));
+                let later = factors[factors.len() - 1]..variables.len();
+                next.extend(later.filter(adds_something).map(|new| [factors, &[new][..]].concat()));
             }
-            let is_mixed = |&(earlier, new): &(usize, usize)| factors[earlier][0] != new;
-            let count = next.iter().filter(|monomial| is_mixed(monomial)).count();
-            if count == 0 || self.width + count > budget + budget / 8 {
+            let mixed = next.iter().filter(|factors| factors[0] != factors[factors.len() - 1]);
+            if self.monomials.len() + mixed.clone().count() > room {
                 break;
             }
-            last = last.end..last.end + next.len();
-            self.mixed.extend(
-                last.clone().zip(&next).filter(|(_, monomial)| is_mixed(monomial)).map(|(index, _)| index),
-            );
-            self.width += count;
-            for &(earlier, new) in &next {
-                factors.push([&factors[earlier][..], &[new]].concat());
-            }
-            self.monomials.extend(next);
+            self.monomials.extend(mixed.cloned());
+            last = next;
+        }
+        if !self.monomials.is_empty() {
+            self.add(Term::Monomials);
         }
     }
 
-    /// The constant, the variables and their pairs. Returns how many strips that took.
     #[inline(always)]
-    fn fill_quadratic(&self, rows: Range<usize>, strips: &mut [Strip]) -> usize {
-        strips[0].0.fill(1.0);
-        strips[1..]
-            .iter_mut()
-            .zip(&self.variables)
-            .for_each(|(strip, variable)| strip.copy(&variable.values[rows.clone()]));
-        for (place, &(i, j)) in (1 + self.variables.len()..).zip(&self.pairs) {
-            strips[place] = strips[1 + i].zip(&strips[1 + j], |a, b| a * b);
-        }
-        1 + self.variables.len() + self.pairs.len()
+    fn after(&self, step: Step, rows: Range<usize>) -> Strip {
+        let own = &self.variables[step.variable];
+        let cut = own.score_at(step.position);
+        Strip::of(&own.scores[rows]).map(|score| f64::from(score >= cut))
     }
 
-    /// The shared functions, then `OWN_BUMPS` along each of the `directions`.
-    pub fn fill(&self, rows: Range<usize>, strips: &mut [Strip], directions: &[Weights]) {
-        vectorized!(|simd| {
-            let mut place = self.fill_quadratic(rows.clone(), strips);
-            let (mut scores, mut monomials) = (Strip::ZERO, Vec::with_capacity(self.monomials.len()));
-            for (variable, &count) in self.variables.iter().zip(&self.bumps) {
-                scores.copy(&variable.scores[rows.clone()]);
-                fill_bumps(
-                    simd,
-                    &scores,
-                    variable.reach.min(1.1 + 0.13 * count as f64),
-                    &mut strips[place..][..count],
-                );
-                monomials.push(scores.map(bend));
-                place += count;
-            }
-            // The highest degree is a factor of no other, and so goes straight to its strip.
-            let factors =
-                self.monomials.last().map_or(0, |&(earlier, _)| earlier + 1).max(self.variables.len());
-            for &(earlier, variable) in &self.monomials[self.variables.len()..factors] {
-                monomials.push(monomials[earlier].zip(&monomials[variable], |a, b| a * b));
-            }
-            for (strip, &index) in strips[place..].iter_mut().zip(&self.mixed) {
-                let (earlier, variable) = self.monomials[index];
-                strip.set_product(&monomials[earlier], &monomials[variable]);
-            }
-            for (direction, place) in directions.iter().zip((self.width..).step_by(OWN_BUMPS)) {
-                let along = Strip::combination(&strips[1..], direction).map(bend);
-                fill_bumps(simd, &along, 1.7, &mut strips[place..][..OWN_BUMPS]);
+    /// Writes the functions' values in these rows to the first strips.
+    pub fn fill(&self, rows: Range<usize>, mut strips: &mut [Strip]) {
+        let values = |variable: usize| &self.variables[variable].values[rows.clone()];
+        let scores = |variable: usize| &self.variables[variable].scores[rows.clone()];
+        vectorized!(|simd| for term in &self.terms {
+            let own =
+                strips.split_off_mut(..self.width_of(term)).expect("there is a strip for each function");
+            match *term {
+                Term::Constant => own[0].0.fill(1.0),
+                Term::Line(variable) => own[0].copy(values(variable)),
+                Term::Product(i, j) => own[0].set_product(&Strip::of(values(i)), &Strip::of(values(j))),
+                Term::Step(step) => own[0] = self.after(step, rows.clone()),
+                Term::LineAfter(step, line) => {
+                    own[0].set_product(&self.after(step, rows.clone()), &Strip::of(values(line)))
+                }
+                Term::StepAfter(step, other) => {
+                    own[0].set_product(&self.after(step, rows.clone()), &self.after(other, rows.clone()))
+                }
+                Term::Bumps { variable, first, .. } => {
+                    let per_step = self.variables[variable].spacing.recip();
+                    fill_bumps(
+                        simd,
+                        &Strip::of(scores(variable)).map(|score| (score - first) * per_step),
+                        own,
+                    );
+                }
+                Term::Monomials => {
+                    let mut bent = Vec::with_capacity(self.lines);
+                    for variable in 0..self.columns().len() {
+                        bent.push(Strip::of(scores(variable)).map(bend));
+                    }
+                    for (strip, factors) in own.iter_mut().zip(&self.monomials) {
+                        fill_product(simd, &bent, factors, strip);
+                    }
+                }
             }
         });
-    }
-
-    /// Per side, the direction in which its quadratic fit changes most, with unit variance.
-    pub fn directions(&self, sides: [&Column; 2]) -> Result<Vec<Weights>> {
-        let (size, n) = (self.variables.len(), sides[0].rows());
-        if self.variables.iter().filter(|variable| variable.distinct > 2).count() < 2 || n < 150 {
-            return Ok(Vec::new());
-        }
-        let width = 1 + size + self.pairs.len();
-        let fill = |rows: Range<usize>, strips: &mut [Strip]| {
-            vectorized!(|_| {
-                self.fill_quadratic(rows.clone(), strips);
-                sides
-                    .iter()
-                    .zip(&mut strips[width..])
-                    .for_each(|(side, strip)| side.read(rows.clone(), &mut strip.0));
-            })
-        };
-        let products = Design::new(Rows::all(n), width + 2, self.groups.as_ref(), fill)?.products(0)?;
-        let covariance = products.slice(ndarray::s![1..=size, 1..=size]).to_owned() / n as f64;
-        let (mut fit, norms) = Sweep::normalized(products);
-        let used = fit.bring_in(0..width, 1e-7);
-        let direction = |side: usize| {
-            let slope = |place: usize| {
-                if used.contains(&place) { fit.at(place, width + side) / norms[place] } else { 0.0 }
-            };
-            let (linear, mut hessian) = (
-                ndarray::Array2::from_shape_fn((size, 1), |(i, _)| slope(1 + i)),
-                ndarray::Array2::zeros((size, size)),
-            );
-            for (place, &(i, j)) in (1 + size..).zip(&self.pairs) {
-                hessian[[i, j]] += slope(place);
-                hessian[[j, i]] += slope(place);
-            }
-            // The mean outer product of the gradient. Squaring leaves only its top direction.
-            let mut outer = linear.dot(&linear.t()) + hessian.dot(&covariance).dot(&hessian);
-            for _ in 0..12 {
-                outer /= outer.diag().sum().max(1e-300);
-                outer = outer.dot(&outer);
-            }
-            let top =
-                outer.row((0..size).max_by(|&a, &b| outer[[a, a]].total_cmp(&outer[[b, b]])).unwrap_or(0));
-            let spread = top.dot(&covariance.dot(&top)).sqrt().max(1e-100);
-            top.iter().map(|weight| weight / spread).enumerate().collect()
-        };
-        Ok(vec![direction(0), direction(1)])
     }
 }
 
@@ -214,13 +280,24 @@ fn bend(score: f64) -> f64 {
     score / (1.0 + score * score / 6.0).sqrt()
 }
 
-/// Gaussian bumps that overlap, evenly spaced within `reach` of zero.
 #[inline(always)]
-fn fill_bumps<S: Simd>(simd: S, values: &Strip, reach: f64, strips: &mut [Strip]) {
-    let (count, per_step) = (strips.len() as f64, strips.len() as f64 / (2.0 * reach));
+fn fill_product<S: Simd>(simd: S, strips: &[Strip], factors: &[usize], out: &mut Strip) {
+    for (index, block) in out.0.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+        let mut product = load(simd, &strips[factors[0]].0.as_chunks().0[index]);
+        for &factor in &factors[1..] {
+            product *= load(simd, &strips[factor].0.as_chunks().0[index]);
+        }
+        product.store_array(block);
+    }
+}
+
+/// Gaussian bumps of width 1 at the places 0, 1, 2 and so on.
+#[inline(always)]
+fn fill_bumps<S: Simd>(simd: S, places: &Strip, strips: &mut [Strip]) {
+    let last = strips.len() as f64 - 1.0;
     // Each bump is the one before times a ratio, and each ratio the one before over e.
-    for (index, block) in values.0.as_chunks::<LANES>().0.iter().enumerate() {
-        let distance = load(simd, block).mul_add(per_step, (count - 1.0) / 2.0).max(-6.0).min(count + 5.0);
+    for (index, block) in places.0.as_chunks::<LANES>().0.iter().enumerate() {
+        let distance = load(simd, block).max(-6.0).min(last + 6.0);
         let (mut bump, mut ratio) =
             (exp(simd, distance * distance * -0.5), exp(simd, distance - 40.5) * 40f64.exp());
         for strip in &mut *strips {

@@ -1,31 +1,33 @@
 //! A conditional test for curved effects, in linear time.
 //!
-//! Each side gives a few features of its residual's ranks, less what a smooth basis of the conditioning
-//! columns explains. The statistic is the squared norm of the features' cross products. Its null is a
-//! weighted chi-squared, whose weights come from the products' own covariance.
+//! Each side gives a few `features`. The `smoother` takes out of them what a `basis` of the conditioning
+//! columns explains, and `steps` adds to that basis. `null` has the statistic on what is left.
 
 mod basis;
+mod features;
+mod interactions;
+mod null;
+mod roughness;
+mod smoother;
+mod steps;
 
 use super::{Outcome, Query, Test};
-use crate::data::{Column, Groups, Ranks, normal_score};
+use crate::data::{Column, Ranks};
 use crate::null::gamma::three_moment;
-use crate::null::moments::Moments;
-use crate::regression::{Design, Fill, Rows, Strip, Sweep, Weights, remove, without_wild_rows};
-use crate::runtime::simd::{dot, vectorized};
-use crate::runtime::{Error, Result, memory, parallel};
-use basis::{Basis, OWN_BUMPS};
-use ndarray::Array2;
-use std::ops::Range;
+use crate::regression::without_wild_rows;
+use crate::runtime::simd::dot;
+use crate::runtime::{Result, memory, parallel};
+use basis::{Basis, Variable};
+use features::{DETERMINED, Features, Side};
+use smoother::{Fit, Smoother};
+use steps::After;
 
-/// Of the normal score, its size, the rank's cube and a wave in the rank.
-const WEIGHTS: [f64; 4] = [1.0, 0.8, 0.3, 0.15];
-/// A side with no more values than this is ranked as it is. Its residual's ranks would add only noise.
-const FEW_VALUES: usize = 8;
-/// A function that adds less than this share of its variance is left out.
-const REDUNDANT: f64 = 1e-7;
-/// With more products, their covariance is taken as diagonal.
-const MOST_PRODUCTS: usize = 64;
-const MOST_LABELS: usize = 200;
+/// Normal scores are the scale to fit if they leave under this share of what normal values leave.
+const SCORES_MUST_LEAVE: f64 = 0.85;
+/// The most times that the basis grows by steps.
+const MOST_ROUNDS: usize = 12;
+/// What is left of a feature that the fit all but determines is mostly the fit's error, and is not blown up.
+const LEAST_LEFT: f64 = 0.05;
 
 pub struct Nonlinear;
 
@@ -47,123 +49,6 @@ impl Test for Nonlinear {
     }
 }
 
-/// The smooth basis, swept once for each side.
-struct Smoother<'a> {
-    basis: &'a Basis,
-    directions: Vec<Vec<(usize, f64)>>,
-    rows: usize,
-    width: usize,
-    /// Per side and function in use, its row of the inverse of the functions' products.
-    inverses: [Vec<(usize, Weights)>; 2],
-}
-
-impl<'a> Smoother<'a> {
-    /// Replaces `values`, which are the standardised `sides`, with their residuals.
-    fn new(basis: &'a Basis, sides: [&Column; 2], values: &mut [Vec<Vec<f64>>; 2]) -> Result<Self> {
-        let directions = basis.directions(sides)?;
-        let width = basis.width + OWN_BUMPS * directions.len();
-        let mut smoother =
-            Self { basis, directions, rows: sides[0].rows(), width, inverses: Default::default() };
-        let products = smoother.design(&[&values[0][0], &values[1][0]])?.products(0)?;
-        let (mut shared, norms) = Sweep::normalized(products.clone());
-        let common = shared.bring_in(0..basis.width, REDUNDANT);
-        smoother.inverses = [0, 1].map(|side| {
-            let (mut fit, own) = (shared.clone(), (basis.width + side * OWN_BUMPS..width).take(OWN_BUMPS));
-            let used = [&common[..], &fit.bring_in(own, REDUNDANT)].concat();
-            let row =
-                |&i: &usize| (i, used.iter().map(|&j| (j, fit.at(i, j) / (norms[i] * norms[j]))).collect());
-            used.iter().map(row).collect()
-        });
-        smoother.remove_from(values, Some(products))?;
-        Ok(smoother)
-    }
-
-    /// The functions, and then `extra` columns.
-    fn design(&self, extra: &[&[f64]]) -> Result<Design<'a, impl Fill>> {
-        Design::new(
-            Rows::all(self.rows),
-            self.width + extra.len(),
-            self.basis.groups.as_ref(),
-            move |rows: Range<usize>, strips: &mut [Strip]| {
-                self.basis.fill(rows.clone(), strips, &self.directions);
-                strips[self.width..]
-                    .iter_mut()
-                    .zip(extra)
-                    .for_each(|(strip, values)| strip.copy(&values[rows.clone()]));
-            },
-        )
-    }
-
-    /// Replaces each side's columns with their residuals.
-    fn remove_from(&self, sides: &mut [Vec<Vec<f64>>; 2], products: Option<Array2<f64>>) -> Result<()> {
-        let columns = Vec::from_iter(sides.iter().flatten().map(Vec::as_slice));
-        let design = self.design(&columns)?;
-        let products = products.map_or_else(|| design.products(self.width), Ok)?;
-        let weights = Vec::from_iter((0..columns.len()).map(|column| {
-            let (place, inverse) =
-                (self.width + column, &self.inverses[usize::from(column >= sides[0].len())]);
-            let slope = |row: &[(usize, f64)]| {
-                row.iter().map(|&(j, entry)| entry * products[[place, j]]).sum::<f64>()
-            };
-            Vec::from_iter(inverse.iter().map(|(i, row)| (*i, -slope(row))).chain([(place, 1.0)]))
-        }));
-        let start = || vec![Vec::new(); weights.len()];
-        let shares = design.fold(self.width * weights.len() / 16, start, |out, rows, strips| {
-            out.iter_mut()
-                .zip(&weights)
-                .for_each(|(out, weights)| out.extend(&Strip::combination(strips, weights).0[..rows.len()]));
-        })?;
-        drop(design);
-        for (column, values) in sides.iter_mut().flatten().enumerate() {
-            values.clear();
-            shares.iter().for_each(|share| values.extend(&share[column]));
-        }
-        Ok(())
-    }
-
-    /// Per row, one less its leverage.
-    fn freedoms(&self) -> Result<Vec<f64>> {
-        let (inverse, n) = (&self.inverses[0], self.rows);
-        // With many rows to a function, the mean does as well and saves most of the time.
-        let mut freedoms = if n > 25 * inverse.len() {
-            memory::filled(1.0 - inverse.len() as f64 / n as f64, n)?
-        } else {
-            let halves = Vec::from_iter(inverse.iter().map(|(i, row)| {
-                (
-                    *i,
-                    Vec::from_iter(
-                        row.iter()
-                            .filter(|(j, _)| j <= i)
-                            .map(|&(j, entry)| (j, entry * if j < *i { 2.0 } else { 1.0 })),
-                    ),
-                )
-            }));
-            let shares = self.design(&[])?.fold(
-                inverse.len().pow(2) / 32,
-                Vec::new,
-                |out: &mut Vec<f64>, rows, strips| {
-                    let mut left = Strip::ZERO.map(|_| 1.0);
-                    vectorized!(|_| for (i, row) in &halves {
-                        left = left
-                            .zip(&Strip::combination(strips, row).zip(&strips[*i], |a, b| a * b), |a, b| {
-                                a - b
-                            });
-                    });
-                    out.extend(&left.0[..rows.len()]);
-                },
-            )?;
-            shares.concat()
-        };
-        if let Some(groups) = &self.basis.groups {
-            freedoms
-                .iter_mut()
-                .zip(&groups.codes)
-                .for_each(|(free, &code)| *free -= groups.counts[code as usize].recip());
-        }
-        Ok(freedoms)
-    }
-}
-
 impl Nonlinear {
     /// With the outcome come the first feature of each side, unless one has none.
     pub(super) fn judge(
@@ -172,124 +57,139 @@ impl Nonlinear {
         y: &Column,
         given: &[Column],
     ) -> Result<(Outcome, Option<[Vec<f64>; 2]>)> {
-        let (n, sides) = (x.rows(), [x.loosely_clipped(2.0)?, y.loosely_clipped(2.0)?]);
-        let mut outcome = Outcome { rows: n, ..Outcome::default() };
-        let basis = Basis::new(given, n)?;
-        let is_given = basis.width > 1 || basis.groups.is_some();
-        let mut values = [vec![sides[0].standardized()?], vec![sides[1].standardized()?]];
-        let smoother = Smoother::new(&basis, sides.each_ref(), &mut values)?;
-        if values.iter().any(|side| dot(&side[0], &side[0]) < 1e-12 * n as f64) {
-            return Ok((outcome, None));
+        let rows = x.rows();
+        let nothing_to_test = Ok((Outcome { rows, ..Outcome::default() }, None));
+        let mut smoother = Basis::new(given, rows)?.map(|basis| Smoother::new(basis, rows));
+        let is_conditioned = smoother.is_some();
+        let mut sides = parallel::both(side_nanos(rows), |side| Side::new([x, y][side], is_conditioned))?;
+        if sides.iter().any(|side| side.features.as_ref().is_some_and(Vec::is_empty)) {
+            return nothing_to_test;
         }
-        let mut features =
-            parallel::both(40 * n.min(12_000), |side| features(&sides[side], &values[side][0]))?;
-        let sizes =
-            features.each_ref().map(|side| Vec::from_iter(side.iter().map(|values| dot(values, values))));
-        smoother.remove_from(&mut features, None)?;
-        let [x, y] = [0, 1].map(|side| {
-            orthonormal(std::mem::take(&mut features[side]), &sizes[side], sides[side].scale.is_category)
+        let (features, moments) = if let Some(smoother) = &mut smoother {
+            let Some(residuals) = residual_features(smoother, &sides)? else { return nothing_to_test };
+            let moments = null::given(smoother, &sides, &residuals)?;
+            (residuals, moments)
+        } else {
+            let features = sides.each_mut().map(|side| side.features.take().unwrap_or_default());
+            let moments = null::over_pairings(&sides, &features)?;
+            (features, moments)
+        };
+        let statistic = null::statistic(&features)?;
+        let outcome =
+            Outcome { statistic, tails: three_moment(statistic, moments), rows, ..Outcome::default() };
+        Ok((outcome, Some(features.map(|mut side| side.swap_remove(0)))))
+    }
+}
+
+/// Ranking a side does not split, so two threads help at any size.
+fn side_nanos(rows: usize) -> usize {
+    40 * rows.min(12_000)
+}
+
+/// Both sides' features, less what the conditioning columns explain. `None` if they determine a side.
+fn residual_features(smoother: &mut Smoother, sides: &[Side; 2]) -> Result<Option<[Features; 2]>> {
+    add_interactions(smoother, sides)?;
+    let FirstFit { scales, mut residuals } = first_fit(smoother, sides)?;
+    let (n, mut rounds) = (scales[0].len(), 0);
+    let varies = |values: &Vec<f64>| dot(values, values) > DETERMINED * n as f64;
+    loop {
+        if smoother.has_grown() && sides.iter().any(|side| side.features.is_none()) {
+            residuals = smoother.remove_from(&scales)?;
+        }
+        let ranked = parallel::both(side_nanos(n), |side| match sides[side].features {
+            None if varies(&residuals[side]) => {
+                features::of_ranks(&Ranks::new(&Column::new(&residuals[side])?.standardized()?)?)
+            }
+            _ => Ok(Features::new()),
+        })?;
+        let features = [0, 1].map(|side| sides[side].features.as_ref().unwrap_or(&ranked[side]));
+        let mut x =
+            smoother.remove_from(&Vec::from_iter(features.into_iter().flatten().map(Vec::as_slice)))?;
+        let y = x.split_off(features[0].len());
+        let [x, y] = [(x, &sides[0]), (y, &sides[1])].map(|(left, side)| match side.groups {
+            Some(_) => left.into_iter().filter(varies).collect(),
+            None => features::whitened(left, LEAST_LEFT),
         });
         if x.is_empty() || y.is_empty() {
-            return Ok((outcome, None));
+            return Ok(None);
         }
-        let pairs = Vec::from_iter(x.iter().flat_map(|a| y.iter().map(move |b| (a, b))));
-        outcome.statistic = pairs.iter().map(|(a, b)| dot(a, b).powi(2)).sum::<f64>() / n as f64;
-        let freedoms = smoother.freedoms()?;
-        let [first, second, third] = if is_given && pairs.len() <= MOST_PRODUCTS {
-            let fill = |rows: Range<usize>, strips: &mut [Strip]| {
-                vectorized!(|_| {
-                    let mut scales = Strip::ZERO;
-                    scales.copy(&freedoms[rows.clone()]);
-                    let scales = scales.map(|free| free.max(0.02).sqrt().recip());
-                    for (strip, (a, b)) in strips.iter_mut().zip(&pairs) {
-                        let terms = a[rows.clone()].iter().zip(&b[rows.clone()]).zip(&scales.0);
-                        strip.0.iter_mut().zip(terms).for_each(|(out, ((a, b), scale))| *out = a * b * scale);
-                    }
-                })
-            };
-            let covariance: Array2<f64> =
-                Design::new(Rows::all(n), pairs.len(), None, fill)?.products(0)? / n as f64;
-            let square = covariance.dot(&covariance);
-            [covariance.diag().sum(), square.diag().sum(), (square * covariance).sum()]
-        } else {
-            // The features are uncorrelated, so their products nearly are. Their sizes may still go together.
-            let sizes = |side: &[Vec<f64>]| {
-                Vec::from_iter((0..n).map(|row| side.iter().map(|values| values[row].powi(2)).sum::<f64>()))
-            };
-            let traces = |power: i32| {
-                [&x, &y]
-                    .map(|side| {
-                        side.iter().map(|values| (dot(values, values) / n as f64).powi(power)).sum::<f64>()
-                    })
-                    .iter()
-                    .product::<f64>()
-            };
-            let observed = || {
-                sizes(&x)
-                    .iter()
-                    .zip(sizes(&y))
-                    .zip(&freedoms)
-                    .map(|((a, b), free)| a * b / free.max(0.02))
-                    .sum::<f64>()
-                    / n as f64
-            };
-            let factor = if is_given { observed() / traces(1) } else { n as f64 / (n - 1) as f64 };
-            [1, 2, 3].map(|power| traces(power) * factor.powi(power))
-        };
-        outcome.tails = three_moment(
-            outcome.statistic,
-            Moments { mean: first, variance: 2.0 * second, third: 8.0 * third },
-        );
-        outcome.tails.truncate(1);
-        Ok((outcome, x.into_iter().zip(y).next().map(<[_; 2]>::from)))
+        if rounds == MOST_ROUNDS {
+            return Ok(Some([x, y]));
+        }
+        let none = memory::filled(0.0, n)?;
+        let leading = [x.first(), x.get(1), y.first(), y.get(1)].map(|own| own.unwrap_or(&none).as_slice());
+        steps::add(&mut smoother.basis, leading, After::Curves)?;
+        // One jump is a step's to follow. What the first steps leave may be too rough for more of them.
+        if (rounds > 0 || !smoother.has_grown())
+            && let Some(richer) = roughness::add(&smoother.basis, [&x[0], &y[0]])?
+        {
+            smoother.set_effects(richer);
+        }
+        if !smoother.has_grown() {
+            return Ok(Some([x, y]));
+        }
+        rounds += 1;
     }
 }
 
-fn features(column: &Column, residual: &[f64]) -> Result<Vec<Vec<f64>>> {
-    if column.scale.is_category {
-        let groups = Groups::new(column)?;
-        if groups.counts.len() > MOST_LABELS {
-            return Err(Error::TooLarge(format!(
-                "a category may have up to {MOST_LABELS} labels, unless it is in given; got {}. Merge the rare ones",
-                groups.counts.len()
-            )));
-        }
-        return groups.indicators().collect();
+fn add_interactions(smoother: &mut Smoother, sides: &[Side; 2]) -> Result<()> {
+    if smoother.basis.effects.is_none() || !smoother.basis.needs_indexes() {
+        return Ok(());
     }
-    let ranks = if column.levels(FEW_VALUES).is_some() {
-        Ranks::new(&column.standardized()?)?
-    } else {
-        Ranks::new(residual)?
+    let residuals = smoother.remove_from(&sides.each_ref().map(|side| side.scales[0].as_slice()))?;
+    let columns = Vec::from_iter(smoother.basis.columns().iter().map(|variable| variable.values.as_slice()));
+    if let Some(effects) = &smoother.basis.effects
+        && let Some(richer) =
+            interactions::add(effects, &columns, [&residuals[0], &residuals[1]], smoother.size())?
+    {
+        smoother.set_effects(richer);
     }
-    .values;
-    let scores = memory::collect(ranks.iter().map(|&rank| normal_score(rank)))?;
-    let wave = |rank: &f64| {
-        let side = (2.0 * rank.abs() - 1.0).abs();
-        side * side * (3.0 - 2.0 * side)
-    };
-    let sizes = memory::collect(scores.iter().map(|score| score.abs()))?;
-    Ok(vec![
-        scores,
-        sizes,
-        memory::collect(ranks.iter().map(|rank| rank.powi(3)))?,
-        memory::collect(ranks.iter().map(wave))?,
-    ])
+    Ok(())
 }
 
-/// Uncorrelated features, each with its weight as its spread. `sizes` are their sums of squares before any fit.
-fn orthonormal(features: Vec<Vec<f64>>, sizes: &[f64], is_category: bool) -> Vec<Vec<f64>> {
-    let mut kept: Vec<(Vec<f64>, f64)> = Vec::new();
-    for (index, mut values) in features.into_iter().enumerate() {
-        for (earlier, norm) in &kept {
-            remove(&mut values, earlier, *norm);
-        }
-        let (squares, weight) = (dot(&values, &values), if is_category { 1.0 } else { WEIGHTS[index] });
-        if squares > 1e-9 * sizes[index] {
-            let norm = weight * weight * values.len() as f64;
-            let scale = (norm / squares).sqrt();
-            values.iter_mut().for_each(|value| *value *= scale);
-            kept.push((values, norm));
-        }
+struct FirstFit<'a> {
+    /// Each side on the scale that suits it.
+    scales: [&'a [f64]; 2],
+    residuals: Vec<Vec<f64>>,
+}
+
+/// Adds to the basis the indexes and the steps that the fit suggests.
+fn first_fit<'a>(smoother: &mut Smoother, sides: &'a [Side; 2]) -> Result<FirstFit<'a>> {
+    let columns = Vec::from_iter(sides.iter().flat_map(|side| &side.scales).map(Vec::as_slice));
+    let fits = smoother.fit(&columns)?;
+    let (of_x, of_y) = fits.split_at(sides[0].scales.len());
+    let [x, y] = [of_x, of_y].map(better_scale);
+    let fits = [&smoother.linear(x), &smoother.linear(y), x, y];
+    let (mut residuals, n) = (smoother.residuals(&fits)?, x.column.len());
+    if smoother.basis.needs_indexes() {
+        // A fit that adds little to the noise of the one before it leaves no curve that matters.
+        let variances = fits.map(|fit| fit.unexplained / smoother.degrees(fit).max(1.0));
+        let before = [1.0, 1.0, variances[0], variances[1]];
+        let least_gain = 1.0 + (n as f64).sqrt().recip();
+        let places = Vec::from_iter((0..4).filter(|&place| before[place] > least_gain * variances[place]));
+        let indexes = parallel::map(places.len(), 30 * n, |k| {
+            let fitted =
+                fits[places[k]].column.iter().zip(&residuals[places[k]]).map(|(own, left)| own - left);
+            Variable::new(memory::collect(fitted)?, usize::MAX)
+        })?;
+        indexes.into_iter().for_each(|index| smoother.basis.add_index(index));
     }
-    kept.into_iter().map(|(values, _)| values).collect()
+    let [x_sizes, y_sizes] = [centred_sizes(&residuals[0])?, centred_sizes(&residuals[1])?];
+    steps::add(&mut smoother.basis, [&residuals[0], &x_sizes, &residuals[1], &y_sizes], After::Lines)?;
+    Ok(FirstFit { scales: [x.column, y.column], residuals: residuals.split_off(2) })
+}
+
+/// Normal scores undo a skew that a product of causes makes, but they bend a sum of causes. So they must fit
+/// better, unless the values are far from normal.
+fn better_scale<'a, 'b>(fits: &'b [Fit<'a>]) -> &'b Fit<'a> {
+    let [scores, values] = fits else { return &fits[0] };
+    let normality = (dot(scores.column, values.column) / (scores.column.len() - 1) as f64).powi(2);
+    if normality * scores.unexplained < SCORES_MUST_LEAVE * values.unexplained { scores } else { values }
+}
+
+fn centred_sizes(residual: &[f64]) -> Result<Vec<f64>> {
+    let mut sizes = memory::collect(residual.iter().map(|value| value.abs()))?;
+    let mean = ndarray::aview1(&sizes).sum() / sizes.len() as f64;
+    sizes.iter_mut().for_each(|size| *size -= mean);
+    Ok(sizes)
 }

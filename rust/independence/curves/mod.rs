@@ -1,0 +1,110 @@
+//! Whether a linear fit is enough. A curve in the conditioning columns, or a spread that changes with
+//! them, misleads a test only if x and y share it.
+//!
+//! Two quick fits of both residuals' `features` look for that: `polynomials` find a gentle curve in
+//! few rows, and `cells` find any other shape.
+
+mod cells;
+mod polynomials;
+
+use super::{Nonlinear, Outcome};
+use crate::data::Column;
+use crate::regression::Pair;
+use crate::runtime::Result;
+
+/// Weaker evidence, about a p-value of 0.2, misleads nobody.
+const LEAST_STRENGTH: f64 = 0.8;
+/// What is shared must shift the normal score by this much, and by this share of the evidence.
+const LEAST_SHIFT: f64 = 0.3;
+const LEAST_SHARE: f64 = 0.12;
+
+/// Those of x, then those of y.
+const FEATURES: usize = 2 * OF_A_SIDE;
+const OF_A_SIDE: usize = 3;
+type Products = [[f64; FEATURES]; FEATURES];
+
+/// A standardised residual, its size, and its sign softened. The last shows a skew that changes, as a coin's
+/// does with its chance.
+#[inline(always)]
+fn features(residual: f64) -> [f64; OF_A_SIDE] {
+    [residual, residual.abs(), residual.clamp(-0.5, 0.5)]
+}
+
+/// A column, its residual, and its slopes on the directions of the conditioning columns.
+#[derive(Clone, Copy)]
+struct Side<'a> {
+    column: &'a Column<'a>,
+    residual: &'a Column<'a>,
+    slopes: &'a [f64],
+}
+
+/// A fit of the features on some of the rows.
+struct Explained {
+    /// The centred sums of products of the features, and of their fits.
+    total: Products,
+    fitted: Products,
+    parameters: usize,
+    rows: usize,
+}
+
+/// The linear test's outcome, or the nonlinear test's p-value in it if a shared curve may have misled it.
+pub fn allow_for(pair: &Pair, linear: Outcome) -> Result<Outcome> {
+    let [x, y, given] = pair.source;
+    let pairs = || (0..x.len()).flat_map(|i| (0..y.len()).map(move |j| (i, j)));
+    let (strength, mut is_misled) = (linear.strength(), false);
+    for (i, j) in pairs().filter(|_| strength > LEAST_STRENGTH) {
+        let sides = [
+            Side { column: &x[i], residual: &pair.x[i], slopes: &pair.fit.slopes[i] },
+            Side { column: &y[j], residual: &pair.y[j], slopes: &pair.fit.slopes[x.len() + j] },
+        ];
+        is_misled = is_misled || share_a_curve(pair, sides, strength)?;
+    }
+    if !is_misled {
+        return Ok(linear);
+    }
+    let mut outcomes = Vec::new();
+    for (i, j) in pairs() {
+        outcomes.push(Nonlinear.judge(&x[i], &y[j], given)?.0);
+    }
+    let curved_pairs = outcomes.len();
+    let strongest = outcomes.into_iter().max_by(|a, b| a.strength().total_cmp(&b.strength()));
+    let tails = strongest.map(|outcome| outcome.tails).unwrap_or_default();
+    Ok(Outcome { tails, curved_pairs, ..linear })
+}
+
+fn share_a_curve(pair: &Pair, sides: [Side; 2], strength: f64) -> Result<bool> {
+    let n = sides[0].residual.rows();
+    // Only a large curve could explain strong evidence, and a few of the rows show that.
+    let step = ((strength * strength / 400.0) as usize).clamp(1, n / 700 + 1);
+    let least_shift = LEAST_SHIFT.max(LEAST_SHARE * strength);
+    // A curve that can mislead stands out from chance more clearly the more rows and evidence there are.
+    let (log_rows, surplus) = ((n as f64).ln(), 0.25 * (strength - 2.0).max(0.0));
+    let least_score = (1.0 + 0.2 * log_rows + surplus).min(3.0);
+    let least_in_cells = (0.45 * log_rows + surplus).min(3.5);
+    let misleads = |fit: &Explained, features: usize, least_score: f64| {
+        let is_large =
+            |(shared, score): (f64, f64)| shared * (n as f64).sqrt() > least_shift && score > least_score;
+        (0..features).any(|a| (0..features).any(|b| is_large(fit.shared(a, OF_A_SIDE + b))))
+    };
+    let (whole, parts) = polynomials::fit(pair, sides, step)?;
+    Ok(misleads(&whole, OF_A_SIDE, least_score)
+        || parts.iter().any(|fit| misleads(fit, 1, least_score))
+        || cells::any(pair.source[2], sides, step, |fit| misleads(fit, OF_A_SIDE, least_in_cells))?)
+}
+
+impl Explained {
+    /// How much of two features' correlation lies in their fits, and that as a normal score.
+    fn shared(&self, a: usize, b: usize) -> (f64, f64) {
+        let scaled = |products: &Products, a: usize, b: usize| {
+            products[a][b] / (self.total[a][a] * self.total[b][b]).sqrt().max(1e-12)
+        };
+        let fitted = |a, b| scaled(&self.fitted, a, b);
+        // What a fit explains of a real dependence by chance is no curve.
+        let left = self.rows.saturating_sub(self.parameters + 1).max(1);
+        let chance = self.parameters as f64 / left as f64 * (scaled(&self.total, a, b) - fitted(a, b));
+        let shared = (fitted(a, b) - chance).abs();
+        let by_chance = self.parameters.max(1) as f64 / self.rows as f64;
+        let variance = fitted(a, a).max(fitted(b, b)).max(by_chance) / left as f64;
+        (shared, shared / variance.sqrt())
+    }
+}
