@@ -48,7 +48,7 @@ impl Kernel {
 
     pub(super) fn judge(&self, pair: &Pair, memos: Option<[&Memo; 2]>) -> Result<Outcome> {
         let (rows, given, own) = (pair.x[0].rows(), &pair.fit.given.directions, <[Memo; 2]>::default());
-        let bandwidth = self.bandwidth.unwrap_or(default_bandwidth(rows, !given.is_empty()));
+        let bandwidth = self.bandwidth.unwrap_or(default_bandwidth(rows, pair.fit.given.rank() > 0));
         let memos = memos.filter(|_| !pair.fit.is_joint).unwrap_or(own.each_ref());
         let [x, y] = &[0, 1]
             .map(|side| Variable { given, ..Variable::new([pair.x, pair.y][side], bandwidth, memos[side]) });

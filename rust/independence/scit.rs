@@ -1,10 +1,10 @@
 //! SCIT (Zhang, Zhou, Zhang and Guan, 2022): the similarity of two residuals against permutations.
 
 use super::{Outcome, Query, Test};
-use crate::data::Column;
+use crate::data::{Column, Groups};
 use crate::null::Tail;
 use crate::null::permutation::{self, Resamples};
-use crate::regression::{Pair, remove};
+use crate::regression::{FixedEffects, Pair, remove};
 use crate::runtime::simd::{LANES, dot, exp, load, splat, vectorized};
 use crate::runtime::{Result, memory};
 use fearless_simd::prelude::*;
@@ -45,14 +45,16 @@ impl Scit {
         }
         let [a, b] = sides.each_ref().map(|(values, _)| &values[..]);
         let given = Vec::from_iter(pair.fit.given.directions.iter().map(Vec::as_slice));
+        let effects = pair.fit.given.effects.as_ref();
         let readings = if !self.two_sided {
-            vec![self.permutation_test(a, b, &[], pair.fit.freedom(a.len()).sqrt())?]
+            vec![self.permutation_test(a, b, (None, &[]), pair.fit.freedom(a.len()).sqrt())?]
         } else if pair.is_residual_pair(None)? {
             // Either side may be the other's residual, so both readings must reject.
-            let reading = |a: &[f64], b| self.permutation_test(a, b, &[&given[..], &[a]].concat(), 1.0);
+            let reading =
+                |a: &[f64], b| self.permutation_test(a, b, (effects, &[&given[..], &[a]].concat()), 1.0);
             vec![reading(a, b)?, reading(b, a)?]
         } else {
-            vec![self.permutation_test(a, b, &given, 1.0)?]
+            vec![self.permutation_test(a, b, (effects, &given), 1.0)?]
         };
         Ok(Outcome {
             statistic: readings[0].0,
@@ -61,28 +63,35 @@ impl Scit {
         })
     }
 
-    /// Each shuffle is regressed on the orthogonal columns `refit`, as the observed residual was
-    /// (Freedman and Lane, 1983).
+    /// Each shuffle is regressed on the `effects` and the orthogonal columns `refit`, as the observed
+    /// residual was (Freedman and Lane, 1983).
     fn permutation_test(
         &self,
         fixed: &[f64],
         moving: &[f64],
-        refit: &[&[f64]],
+        (effects, refit): (Option<&FixedEffects>, &[&[f64]]),
         shrink: f64,
     ) -> Result<(f64, Tail)> {
         let Self { gamma, two_sided, resamples, .. } = *self;
         let nanos = (4 + refit.len() / 4) * fixed.len();
         let (size, norms) =
             (dot(moving, moving), Vec::from_iter(refit.iter().map(|column| dot(column, column))));
+        // A fit on small groups changes the residual's shape, which only shuffles within them keep.
+        let finest = effects.and_then(|effects| effects.categories.iter().max_by_key(|own| own.counts.len()));
+        let strata = finest.map(Groups::rows);
         // Entry 0 is the observed pairing.
         let similarities = resamples.map(fixed.len(), nanos, 1, |index| {
             let mut values = memory::copy(moving)?;
             if index > 0 {
-                resamples.shuffle(index, &mut values);
+                match &strata {
+                    Some(strata) => resamples.shuffle_within(index, &mut values, strata),
+                    None => resamples.shuffle(index, &mut values),
+                }
+                effects.map_or(Ok(()), |effects| effects.remove_from(&mut values))?;
                 for (column, &norm) in refit.iter().zip(&norms) {
                     remove(&mut values, column, norm);
                 }
-                if !refit.is_empty() {
+                if effects.is_some() || !refit.is_empty() {
                     let stretch = (size / dot(&values, &values)).sqrt().min(1e6);
                     values.iter_mut().for_each(|value| *value *= stretch);
                 }

@@ -37,11 +37,22 @@ impl Resamples {
 
     /// Shuffles by permutation number `index`, which has its own stream on whichever thread.
     pub fn shuffle(self, index: usize, values: &mut [f64]) {
-        let mut stream = Xoshiro256PlusPlus::seed_from_u64(self.seed.wrapping_add(index as u64));
-        // Fisher-Yates. A 64-bit draw makes the bias of not rejecting, under n / 2^64, immaterial.
-        for last in 1..values.len() {
-            values.swap(last, ((u128::from(stream.next_u64()) * (last as u128 + 1)) >> 64) as usize);
+        let mut up_to = self.draws(index);
+        (1..values.len()).for_each(|last| values.swap(last, up_to(last)));
+    }
+
+    /// The same within each list of rows.
+    pub fn shuffle_within(self, index: usize, values: &mut [f64], strata: &[Vec<usize>]) {
+        let mut up_to = self.draws(index);
+        for rows in strata {
+            (1..rows.len()).for_each(|last| values.swap(rows[last], rows[up_to(last)]));
         }
+    }
+
+    /// Those of Fisher and Yates. A 64-bit draw makes the bias of not rejecting, under n / 2^64, immaterial.
+    fn draws(self, index: usize) -> impl FnMut(usize) -> usize {
+        let mut stream = Xoshiro256PlusPlus::seed_from_u64(self.seed.wrapping_add(index as u64));
+        move |last| ((u128::from(stream.next_u64()) * (last as u128 + 1)) >> 64) as usize
     }
 }
 
