@@ -113,6 +113,17 @@ pub struct Moments {
     pub third: f64,
 }
 
+impl Moments {
+    /// Those of a multiple of the statistic.
+    pub fn times(self, factor: f64) -> Self {
+        Self {
+            mean: factor * self.mean,
+            variance: factor.powi(2) * self.variance,
+            third: factor.powi(3) * self.third,
+        }
+    }
+}
+
 /// The mean alone, which needs only the traces.
 pub fn mean(x_traces: [f64; 2], y_traces: [f64; 2], terms: &[(usize, usize)], rows: usize) -> f64 {
     let n = rows as f64;

@@ -8,13 +8,15 @@ use crate::null::moments::{Moments, moments};
 use crate::regression::{Design, Rows, Strip};
 use crate::runtime::simd::{dot, vectorized};
 use crate::runtime::{Result, memory, parallel};
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, Axis, aview1};
 use std::ops::Range;
 
 /// With more products of features, their covariance is too large to form.
 const MOST_PRODUCTS: usize = 64;
 /// A row that its own fit all but determines has no residual to speak of.
 const LEAST_FREEDOM: f64 = 0.02;
+/// The rows that rare values must be expected to share, for the products to show their own covariance.
+const FEWEST_SHARED: f64 = 5.0;
 /// The null's mean is at least this share of what the two sides' own spreads predict.
 const LEAST_OF_EXPECTED: f64 = 0.8;
 /// The fit links the rows, so even a lone large row leaves this share of the variance.
@@ -49,7 +51,7 @@ pub fn statistic([x, y]: &[Features; 2]) -> Result<f64> {
     Ok(crossed(x, y)?.pow2().sum() / x[0].len() as f64)
 }
 
-/// With nothing given: the exact moments over all pairings of the rows.
+/// The exact moments over all pairings of the rows. A category's features must be its plain indicators.
 pub fn over_pairings(sides: &[Side; 2], features: &[Features; 2]) -> Result<Moments> {
     let n = features[0][0].len();
     let [x, y] = parallel::both(10 * n, |side| match &sides[side].groups {
@@ -61,8 +63,7 @@ pub fn over_pairings(sides: &[Side; 2], features: &[Features; 2]) -> Result<Mome
         }
         None => invariants(&features[side], &memory::filled(1.0, n)?),
     })?;
-    let (Moments { mean, variance, third }, n) = (moments(&x, &y, &[(K, K)], n), n as f64);
-    Ok(Moments { mean: n * mean, variance: n.powi(2) * variance, third: n.powi(3) * third })
+    Ok(moments(&x, &y, &[(K, K)], n).times(n as f64))
 }
 
 /// Of the matrix of the points' inner products.
@@ -93,6 +94,16 @@ pub fn given(smoother: &mut Smoother, sides: &[Side; 2], residuals: &[Features; 
     let mut weights = smoother.freedoms()?;
     weights.iter_mut().for_each(|free| *free = free.max(LEAST_FREEDOM).sqrt().recip());
     let sizes = [times(&sizes(&residuals[0])?, &weights)?, times(&sizes(&residuals[1])?, &weights)?];
+    // That covariance shrinks to nothing when rare values happen never to share a row, and swells when they
+    // do. As in a score test, their expected count then stands in for the observed one.
+    let mut expected = 0.0;
+    if sides.iter().all(|side| side.features.is_some()) {
+        expected = smoother.product_of_fits(&sizes[0], &sizes[1])? / weights.len() as f64;
+        if sides.iter().all(|side| side.groups.is_none()) && is_sparse(&sizes) {
+            let moments = over_pairings(sides, residuals)?;
+            return Ok(moments.times((expected / moments.mean).max(1.0)));
+        }
+    }
     let Traces { powers: [first, second, third], of_rows } =
         if residuals[0].len() * residuals[1].len() <= MOST_PRODUCTS {
             Traces::new(residuals, &weights, &sizes)?
@@ -101,18 +112,14 @@ pub fn given(smoother: &mut Smoother, sides: &[Side; 2], residuals: &[Features; 
         };
     // A row's product with itself is in the mean as it stands, and so adds no variance.
     let kept = (1.0 - of_rows / second).max(LEAST_VARIANCE);
-    // The covariance shrinks to nothing when rare values happen never to share a row. As in a score test,
-    // their expected count then stands in for the observed one.
-    let mut scale = 1.0;
-    if sides.iter().all(|side| side.features.is_some()) {
-        let expected = smoother.product_of_fits(&sizes[0], &sizes[1])? / weights.len() as f64;
-        scale = (LEAST_OF_EXPECTED * expected / first).max(1.0);
-    }
-    Ok(Moments {
-        mean: scale * first,
-        variance: 2.0 * scale.powi(2) * kept * second,
-        third: 8.0 * scale.powi(3) * kept.powf(1.5) * third,
-    })
+    let moments = Moments { mean: first, variance: 2.0 * kept * second, third: 8.0 * kept.powf(1.5) * third };
+    Ok(moments.times((LEAST_OF_EXPECTED * expected / first).max(1.0)))
+}
+
+/// Whether few of the rows that are large on one side would by chance be large on the other.
+fn is_sparse(sizes: &[Vec<f64>; 2]) -> bool {
+    let large_rows = |sizes: &Vec<f64>| aview1(sizes).sum().powi(2) / dot(sizes, sizes);
+    large_rows(&sizes[0]) * large_rows(&sizes[1]) < FEWEST_SHARED * sizes[0].len() as f64
 }
 
 struct Traces {
