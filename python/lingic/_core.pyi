@@ -131,7 +131,13 @@ class Lingam:
     order: list[int]
     edge_count: int
     def __init__(
-        self, table: Floats, correlations: Floats, nodes: list[Node], rows: float, fixed: int
+        self,
+        table: Floats,
+        correlations: Floats,
+        nodes: list[Node],
+        rows: float,
+        shares: Floats | None,
+        fixed: int,
     ) -> None: ...
     def start(self, order: list[int], penalty: float) -> None: ...
     def wake(self) -> None: ...

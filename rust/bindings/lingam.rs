@@ -59,6 +59,7 @@ impl Lingam {
         correlations: Matrix,
         nodes: Vec<Node>,
         rows: f64,
+        shares: Option<Matrix>,
         fixed: usize,
     ) -> PyResult<Self> {
         let each = |field: for<'a> fn(&'a Node) -> &'a Vec<usize>| {
@@ -67,7 +68,8 @@ impl Lingam {
         let (columns, required, forbidden) =
             (each(|node| &node.columns), each(|node| &node.required), each(|node| &node.forbidden));
         let correlations = correlations.as_array().as_standard_layout().into_owned();
-        let selector = Selector { correlations, columns, required, forbidden, rows, penalty: 0.0 };
+        let shares = shares.map(|shares| shares.as_array().to_owned());
+        let selector = Selector { correlations, columns, required, forbidden, rows, shares, penalty: 0.0 };
         let discrete = nodes.iter().map(|node| {
             let offsets = node.offsets.iter().map(|values| values.as_array().to_vec()).collect();
             Some(discovery::Discrete::new(node.levels.as_ref()?.as_array(), node.columns.len() > 1, offsets))

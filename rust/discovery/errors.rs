@@ -20,7 +20,6 @@ struct Features {
     values: [Vec<f64>; 3],
     /// A fitted slope moves a feature by its mean derivative, which adds to its products' variance.
     rates: [f64; 3],
-    share: f64,
 }
 
 struct Recipe {
@@ -33,6 +32,12 @@ struct Recipe {
 }
 
 impl Recipe {
+    /// How many of the `n` rows have both errors.
+    fn rows_with(&self, other: &Self, n: usize) -> usize {
+        let lack_both = self.gaps.iter().filter(|row| other.gaps.binary_search(row).is_ok()).count();
+        n + lack_both - self.gaps.len() - other.gaps.len()
+    }
+
     fn leak_of(&self, other: &Self) -> f64 {
         self.leaks.rows().into_iter().map(|row| row.dot(&ArrayView1::from(&other.reach)).powi(2)).sum()
     }
@@ -83,7 +88,7 @@ impl Errors {
             own.iter_mut().for_each(|value| *value *= scale);
             rates[order] *= scale;
         }
-        Ok(Features { values, rates, share: present / n as f64 })
+        Ok(Features { values, rates })
     }
 
     /// Of each pair of nodes that `is_tested`, whose errors have these numbers.
@@ -118,8 +123,8 @@ impl Errors {
                     + f64::from(i == 0) * into_b * b.rates[j].powi(2);
                 dot(&a.values[i], &b.values[j]).powi(2) / variance
             };
-            Ok([(0, 0), (0, 1), (1, 0), (0, 2), (1, 1), (2, 0)].map(term).iter().sum::<f64>()
-                / (n as f64 * a.share * b.share))
+            let rows = self.recipes[first].rows_with(&self.recipes[second], n).max(1);
+            Ok([(0, 0), (0, 1), (1, 0), (0, 2), (1, 1), (2, 0)].map(term).iter().sum::<f64>() / rows as f64)
         })?;
         self.statistics.extend(new.into_iter().zip(found));
         let mut matrix = Array2::zeros((size, size));

@@ -12,6 +12,8 @@ use std::sync::RwLock;
 
 const MOST_LEVELS: usize = 20;
 const LARGEST_COUNT: f64 = 1000.0;
+/// A column has a spike if one row holds this share of its variance.
+const SPIKE_SHARE: f64 = 0.05;
 
 /// A column with few values, or a pile of ties.
 pub struct Discrete {
@@ -105,9 +107,10 @@ fn binned(levels: &[Vec<usize>], rows: usize) -> Vec<Vec<usize>> {
 
 /// The rows behind the correlations. Each call takes the standardised columns as `table`.
 pub struct Likelihood {
-    /// Per node: the rows that it lacks, its `rounding_step`, and its levels if it is discrete.
+    /// Per node: the rows that it lacks, its `rounding_step`, whether it has a spike, and its levels if it is discrete.
     gaps: Vec<Vec<usize>>,
     steps: Vec<f64>,
+    has_spike: Vec<bool>,
     pub discrete: Vec<Option<Discrete>>,
     /// By parents and then node.
     known: RwLock<HashMap<Vec<usize>, f64>>,
@@ -115,7 +118,12 @@ pub struct Likelihood {
 
 impl Likelihood {
     pub fn new(table: &[&[f64]], gaps: Vec<Vec<usize>>, discrete: Vec<Option<Discrete>>) -> Self {
+        let has_spike = |values: &&[f64]| {
+            let least = SPIKE_SHARE * values.len() as f64;
+            values.iter().any(|value| value * value > least)
+        };
         Self {
+            has_spike: table[..gaps.len()].iter().map(has_spike).collect(),
             steps: table[..gaps.len()].iter().copied().map(rounding_step).collect(),
             gaps,
             discrete,
@@ -154,33 +162,48 @@ impl Likelihood {
         }
         // From a fresh fit, so that the value does not depend on how the search came here.
         let family = &selector.family(family.node, family.parents.clone());
-        let value = match &self.discrete[family.node] {
-            Some(discrete) if !family.parents.is_empty() => {
-                let alone = self.deviance(table, selector, &selector.family(family.node, Vec::new()))?;
-                let own = alone - selector.rows * self.discrete_gain(table, discrete, family);
-                // A linear effect with discrete noise leaves few values too.
-                if discrete.is_category || discrete.by_value.len() < 3 {
-                    own
-                } else {
-                    own.min(self.by_entropy(table, selector, family)?)
-                }
-            }
-            _ => self.by_entropy(table, selector, family)?,
+        let value = if family.parents.is_empty() {
+            self.by_entropy(table, selector, family)?.unwrap_or(0.0)
+        } else {
+            self.with_parents(table, selector, family)?
         };
         self.known.write().expect("no writer fails").insert(key, value);
         Ok(value)
     }
 
-    /// The residual's spread comes from the correlations, which all rows inform, and its shape from the whole rows.
-    fn by_entropy(&self, table: &[&[f64]], selector: &Selector, family: &Family) -> Result<f64> {
-        let values = self.residual(table, family)?;
-        let residual =
-            (values.len() > 2 * family.used.len() + 5).then(|| Column::new(&values)).transpose()?;
-        let shape = match residual.filter(|residual| !residual.is_constant()) {
-            Some(residual) => smoothed_entropy(&residual, self.steps[family.node] / residual.scale.spread())?,
-            None => 0.0,
+    fn with_parents(&self, table: &[&[f64]], selector: &Selector, family: &Family) -> Result<f64> {
+        let alone = || self.deviance(table, selector, &selector.family(family.node, Vec::new()));
+        let by_spread = || Ok(alone()? + selector.rows * family.log_left);
+        let by_entropy = || self.by_entropy(table, selector, family)?.map_or_else(by_spread, Ok);
+        let own = match &self.discrete[family.node] {
+            Some(discrete) => {
+                let own = alone()? - selector.rows * self.discrete_gain(table, discrete, family);
+                // A linear effect with discrete noise leaves few values too.
+                if discrete.is_category || discrete.by_value.len() < 3 { own } else { own.min(by_entropy()?) }
+            }
+            None => by_entropy()?,
         };
-        Ok(selector.rows * (family.log_left + 2.0 * shape))
+        if selector.shares.is_none() {
+            return Ok(own);
+        }
+        // What the model adds to the correlations was seen on the whole rows only.
+        let (credit, by_spread) = (selector.credit(family.node, &family.parents), by_spread()?);
+        Ok(by_spread + credit * (own - by_spread))
+    }
+
+    /// The residual's spread comes from the correlations, which all rows inform, and its shape from the whole
+    /// rows. None if those show no shape.
+    fn by_entropy(&self, table: &[&[f64]], selector: &Selector, family: &Family) -> Result<Option<f64>> {
+        let values = self.residual(table, family)?;
+        if values.len() <= 2 * family.used.len() + 5 {
+            return Ok(None);
+        }
+        let residual = Column::new(&values)?;
+        if residual.is_constant() {
+            return Ok(None);
+        }
+        let shape = smoothed_entropy(&residual, self.steps[family.node] / residual.scale.spread())?;
+        Ok(Some(selector.rows * (family.log_left + 2.0 * shape)))
     }
 
     fn discrete_gain(&self, table: &[&[f64]], discrete: &Discrete, family: &Family) -> f64 {
@@ -204,8 +227,12 @@ impl Likelihood {
         let family = selector.family(node, parents);
         let (gaps, size) = (self.gaps_of(&family), family.members.len());
         let rows = table[0].len() - gaps.len();
-        if gaps.is_empty() || rows < size + 5 {
-            return Ok((family, if gaps.is_empty() { rows as f64 } else { selector.rows }, vec![1.0; size]));
+        if gaps.is_empty() {
+            return Ok((family, rows as f64, vec![1.0; size]));
+        }
+        if rows < size + 5 {
+            let worth = selector.rows * selector.share(node, &family.parents);
+            return Ok((family, worth, vec![1.0; size]));
         }
         let (mut values, mut spreads) = (memory::reserved(size * rows)?, Vec::new());
         for &member in &family.members {
@@ -235,6 +262,43 @@ impl Likelihood {
             rows * (gain - self.discrete_gain(table, discrete, &smaller)).max(0.0)
         };
         family.parents.iter().map(loss).collect()
+    }
+
+    /// The loss for dropping a parent, without the one row that gives most of their covariance, if one does.
+    /// Spikes of two heavy-tailed columns often share a row by chance.
+    pub fn loss_without_spike(
+        &self,
+        table: &[&[f64]],
+        selector: &Selector,
+        family: &Family,
+        parent: usize,
+    ) -> Result<Option<f64>> {
+        let node = family.node;
+        // A rare treatment may have nothing else to go by.
+        let is_yes_no = self.discrete[parent].as_ref().is_some_and(|own| own.by_value.len() < 3);
+        if !self.has_spike[parent]
+            || is_yes_no
+            || self.discrete[node].is_some()
+            || selector.parameters(node, parent) > 1
+        {
+            return Ok(None);
+        }
+        // Both keep the whole family's names, and so the same rows.
+        let members = [&family.parents[..], &[node]].concat();
+        let residual = |end: usize| {
+            let fit = selector.family(end, family.without(parent));
+            self.residual(table, &Family { parents: members.clone(), ..fit })
+        };
+        let (mut x, mut y) = (residual(parent)?, residual(node)?);
+        let total = dot(&x, &y);
+        let share = |row: usize| x[row] * y[row] / total;
+        let largest = (0..x.len()).max_by(|&a, &b| share(a).total_cmp(&share(b)));
+        let Some(spike) = largest.filter(|&row| share(row) > 0.5 && x.len() > 3) else { return Ok(None) };
+        x.swap_remove(spike);
+        y.swap_remove(spike);
+        let (x, y) = (Column::new(&x)?.standardized()?, Column::new(&y)?.standardized()?);
+        let correlation = dot(&x, &y) / (x.len() - 1) as f64;
+        Ok(Some(-(x.len() as f64) * (-correlation.powi(2).min(1.0)).ln_1p()))
     }
 }
 

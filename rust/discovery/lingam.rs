@@ -6,6 +6,7 @@ use super::search::{Score, Search};
 use crate::data::Column;
 use crate::independence::{Query, Residual, Test};
 use crate::runtime::{Result, memory, parallel};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 /// Each call takes the standardised columns as `table`.
@@ -163,15 +164,15 @@ impl Lingam {
         loop {
             let (family, rows, spreads) = self.likelihood.refit(table, selector, node, parents)?;
             let losses = self.likelihood.losses(table, selector, &family, rows);
-            let loss = |parent| {
-                family
-                    .parents
-                    .iter()
-                    .zip(&losses)
-                    .find(|(own, _)| **own == parent)
-                    .map_or(0.0, |found| *found.1)
-            };
-            match selector.weakest(&family, loss).filter(|_| drop_weak) {
+            if !drop_weak {
+                return Ok((family, rows, spreads, losses));
+            }
+            let (share, mut sure) = (selector.share(node, &family.parents), HashMap::new());
+            for (&parent, &loss) in family.parents.iter().zip(&losses) {
+                let otherwise = self.likelihood.loss_without_spike(table, selector, &family, parent)?;
+                sure.insert(parent, loss.min(otherwise.unwrap_or(loss)) / share);
+            }
+            match selector.weakest(&family, |parent| sure[&parent]) {
                 Some(parent) => parents = family.without(parent),
                 None => return Ok((family, rows, spreads, losses)),
             }
@@ -211,6 +212,10 @@ impl Lingam {
         let evidence = deviance(effect, &[])? + deviance(cause, &[effect])?
             - deviance(cause, &[])?
             - deviance(effect, &[cause])?;
+        // A deviance stands for more rows than a family with gaps has.
+        let others = [&shared[..], &[cause]].concat();
+        let evidence =
+            evidence * self.selector.share(effect, &others) / self.selector.credit(effect, &others);
         let residual = likelihood.residual(table, &families[effect])?;
         if likelihood.discrete[effect].is_some() || residual.len() < 10 {
             return Ok((evidence, 0.0));

@@ -9,6 +9,12 @@ use ndarray::Array2;
 const ENTRY_SHARE: f64 = 0.4;
 /// What each parameter of an edge beyond the first adds to its penalty.
 const PER_PARAMETER: f64 = 2.5;
+/// A candidate with this many times the rows of a chosen parent gets a selection without that parent.
+const FULLER: f64 = 1.5;
+/// A fit on under this share of the rows is thin.
+const TRUSTED_SHARE: f64 = 0.1;
+/// An edge that pays its penalty this many times over is seldom lost by chance.
+const AMPLE: f64 = 2.5;
 
 pub struct Selector {
     /// Of the columns. Node i has column i, and a category has further ones after those.
@@ -17,8 +23,10 @@ pub struct Selector {
     /// Per node, its required and its forbidden parents, in rising order.
     pub required: Vec<Vec<usize>>,
     pub forbidden: Vec<Vec<usize>>,
-    /// How many rows the correlations are worth.
+    /// How many rows the best-informed correlation is worth.
     pub rows: f64,
+    /// With missing cells: per pair of nodes, the share of `rows` that their correlation is worth.
+    pub shares: Option<Array2<f64>>,
     /// What a parent must take off `rows * log(residual variance)`.
     pub penalty: f64,
 }
@@ -81,7 +89,26 @@ impl Selector {
     }
 
     pub fn cost(&self, family: &Family) -> f64 {
-        family.parents.iter().map(|&parent| self.edge_cost(family.node, parent)).sum()
+        let penalties: f64 = family.parents.iter().map(|&parent| self.edge_cost(family.node, parent)).sum();
+        penalties / self.credit(family.node, &family.parents)
+    }
+
+    /// How far the search trusts a fit. A thin one gains much by chance; but to discount every fit by its
+    /// share would turn edges round, to keep columns with gaps from being parents.
+    pub fn credit(&self, node: usize, parents: &[usize]) -> f64 {
+        (self.share(node, parents) / TRUSTED_SHARE).min(1.0)
+    }
+
+    /// The share of `rows` that a fit is worth: that of its thinnest pair, and at least one row.
+    pub fn share(&self, node: usize, parents: &[usize]) -> f64 {
+        let Some(shares) = &self.shares else { return 1.0 };
+        let mut least = shares[[node, node]];
+        for (place, &parent) in parents.iter().enumerate() {
+            for &other in parents[..place].iter().chain([&node]) {
+                least = least.min(shares[[parent, other]]);
+            }
+        }
+        least.max(self.rows.max(1.0).recip())
     }
 
     /// Minus twice the Gaussian log-likelihood, plus the penalties.
@@ -99,6 +126,7 @@ impl Selector {
 
     pub fn allows(&self, cause: usize, effect: usize) -> bool {
         self.forbidden[effect].binary_search(&cause).is_err()
+            && self.shares.as_ref().is_none_or(|shares| shares[[cause, effect]] > 0.0)
     }
 
     /// Whether `candidate` would explain this share of what the family leaves. It takes no pass over the others.
@@ -121,9 +149,38 @@ impl Selector {
 
     /// Forward selection among `predecessors` from `start`, and then backward elimination.
     pub fn select(&self, node: usize, start: &[usize], predecessors: &[usize]) -> Family {
+        let chosen = self.grow(node, start, predecessors);
+        // Beside a nearly empty parent, the others are judged on its few rows, and could be lost.
+        let is_required = |cause: &usize| self.required[node].contains(cause);
+        let share = |cause: &usize| self.share(node, &[*cause]);
+        let thinnest = chosen.iter().filter(|cause| !is_required(cause)).map(share).fold(1.0, f64::min);
+        let family = self.shrink(self.family(node, chosen));
+        if FULLER * thinnest > self.share(node, &[]) {
+            return family;
+        }
+        let fuller = |causes: &[usize]| {
+            let is_kept = |cause: &usize| is_required(cause) || share(cause) > FULLER * thinnest;
+            Vec::from_iter(causes.iter().copied().filter(is_kept))
+        };
+        let rival = self.select(node, &fuller(start), &fuller(predecessors));
+        let is_better = self.score(&family) <= self.score(&rival) && self.may_displace(&family, &rival);
+        if is_better { family } else { rival }
+    }
+
+    /// Whether a family has the rows to show that it does without those parents of `rival` that it lacks.
+    fn may_displace(&self, family: &Family, rival: &Family) -> bool {
+        let node = family.node;
+        let rows = self.rows * self.share(node, &family.parents);
+        let would_show =
+            |parent: usize| self.loss(rival, parent, rows) > AMPLE * self.edge_cost(node, parent);
+        self.credit(node, &family.parents) >= self.credit(node, &rival.parents)
+            || rival.parents.iter().all(|&parent| family.parents.contains(&parent) || would_show(parent))
+    }
+
+    fn grow(&self, node: usize, start: &[usize], predecessors: &[usize]) -> Vec<usize> {
         let mut candidates = predecessors.to_vec();
-        if !self.forbidden[node].is_empty() {
-            candidates.retain(|&cause| self.allows(cause, node));
+        if !self.forbidden[node].is_empty() || self.shares.is_some() {
+            candidates.retain(|cause| self.allows(*cause, node) || self.required[node].contains(cause));
         }
         let (mut owners, mut chosen) = (Vec::new(), [start, &self.required[node]].concat());
         if self.correlations.nrows() > self.columns.len() {
@@ -156,7 +213,7 @@ impl Selector {
         });
         chosen.sort_unstable();
         chosen.dedup();
-        self.shrink(self.family(node, chosen))
+        chosen
     }
 
     /// What `rows * log(residual variance)` would grow by without this parent.
@@ -176,10 +233,12 @@ impl Selector {
         })
     }
 
-    /// The parent that falls furthest short of its penalty, if any does.
+    /// The parent that falls furthest short of its penalty, if any does. A `loss` is on all of `rows`.
     pub fn weakest(&self, family: &Family, loss: impl Fn(usize) -> f64) -> Option<usize> {
         let optional = family.parents.iter().filter(|parent| !self.required[family.node].contains(parent));
-        let surplus = optional.map(|&parent| (loss(parent) - self.edge_cost(family.node, parent), parent));
+        let share = self.share(family.node, &family.parents);
+        let surplus =
+            optional.map(|&parent| (share * loss(parent) - self.edge_cost(family.node, parent), parent));
         surplus
             .min_by(|a, b| a.0.total_cmp(&b.0))
             .filter(|(surplus, _)| *surplus < 0.0)

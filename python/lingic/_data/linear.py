@@ -1,13 +1,18 @@
 """A table as least squares sees it: standardised, with categories as indicators and `given` taken out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from lingic import _core
+from lingic._data.arguments import MIN_ROWS
 from lingic._data.regression import invert, negligible
 from lingic._data.table import Table
 from lingic._data.typing import Floats, Indices
+
+#: A column or a test is thin if it has under this share of the rows in question.
+THIN_SHARE = 1 / 3
 
 
 @dataclass
@@ -25,16 +30,50 @@ class Linear:
     #: The rank of what was given.
     rank: int
 
-    @property
+    @cached_property
     def has_gaps(self) -> bool:
         return any(map(len, self.gaps))
 
-    @property
+    @cached_property
+    def pair_rows(self) -> Floats:
+        """Per pair of nodes, the rows that have both."""
+        count, lacking = self.values.shape[1], np.array([len(own) for own in self.gaps], np.float64)
+        rows: Floats = count - lacking - lacking[:, None]
+        nodes = np.flatnonzero(lacking)
+        missing = np.zeros((len(nodes), count), np.float32)
+        for marks, node in zip(missing, nodes, strict=True):
+            marks[self.gaps[node]] = 1
+        rows[np.ix_(nodes, nodes)] += missing @ missing.T
+        return rows
+
+    @cached_property
+    def worth(self) -> Floats:
+        """Per pair of nodes, how many rows a partial correlation with both in it is worth at most.
+
+        The diagonal has each node's best pair.
+        """
+        count, rows = self.values.shape[1], self.pair_rows
+        # Where even the fullest column has gaps, whatever is adjusted for has some too.
+        worth = np.where(rows < MIN_ROWS, 0, rows) * (1 - self.rank / count) * rows.max() / count
+        if len(worth) > 1:
+            np.fill_diagonal(worth, 0)
+            np.fill_diagonal(worth, worth.max(axis=1))
+        return np.asarray(worth)
+
+    @cached_property
     def rows(self) -> float:
-        """How many rows a partial correlation is worth."""
-        count = self.values.shape[1]
-        present = 1 - sum(map(len, self.gaps)) / max(count * len(self.gaps), 1)
-        return float((count - self.rank) * present**3)
+        """How many rows the best-informed partial correlation is worth."""
+        return max(float(self.worth.max()), 1) if self.has_gaps else float(self.values.shape[1] - self.rank)
+
+    def rows_for(self, sets: Indices) -> Floats:
+        """Per row of nodes, how many rows a partial correlation among them is worth."""
+        if not self.has_gaps:
+            return np.full(len(sets), self.rows)
+        return np.asarray(self.worth[sets[:, :, None], sets[:, None, :]].min(axis=(1, 2)))
+
+    def is_thin(self, node: int, beside: int) -> bool:
+        """Whether to condition on `node` would cost most of the rows that `beside` has."""
+        return self.has_gaps and self.worth[node, beside] < THIN_SHARE * self.worth[beside, beside]
 
     def expand(self, nodes: list[int]) -> list[int]:
         return [column for node in nodes for column in self.columns[node]]
@@ -60,7 +99,7 @@ def linearize(table: Table, size: int) -> Linear:
     holes = {column: gaps[node] for node in range(size) for column in columns[node] if len(gaps[node])}
     for column, rows in holes.items():
         raw[column] = raw[column].copy()
-        raw[column][rows] = np.nanmean(raw[column])
+        raw[column][rows] = np.nanmean(raw[column]) if len(rows) < table.rows else 0
     values, rank = np.empty((len(raw), table.rows)), 0
     spreads, roundings = _core.standardize(raw, values)
     if given := table.columns[size:]:

@@ -10,6 +10,7 @@ from lingic import _core
 from lingic._data import doubts
 from lingic._data.feedback import quiet, warn
 from lingic._data.lags import Lag, column_of
+from lingic._data.linear import THIN_SHARE
 from lingic._data.options import check_count
 from lingic._data.reading import Reading, Sample, names_of, read_sample, resampled
 from lingic._data.regression import invert, negligible
@@ -190,9 +191,21 @@ def _warn_of_doubts(sample: Sample) -> None:
             )
 
 
+def _well_filled(sample: Sample) -> Sample:
+    """Without nearly empty columns, whose chance correlations would pass for long lags."""
+    if not sample.table.has_gaps:
+        return sample
+    rows = {
+        name: np.isfinite(column).sum()
+        for name, column in zip(sample.series.names, sample.series.columns, strict=True)
+    }
+    counts = np.array([rows[column_of(name)] for name in sample.names])
+    return sample.select(np.flatnonzero(counts >= THIN_SHARE * counts.max()).tolist())
+
+
 def _choose_lags(data: Data, reading: Reading) -> int:
     """The longest lag at which the past adds something, by its strongest slope or by all together."""
-    first = read_sample(data, replace(reading, lags=1))
+    first = _well_filled(read_sample(data, replace(reading, lags=1)))
     width = len(first.linear.correlations) // 2
     length = (
         first.table.rows // len(first.reading.labels[reading.unit].values)
@@ -201,14 +214,16 @@ def _choose_lags(data: Data, reading: Reading) -> int:
     )
     most = int(np.clip(min(first.linear.rows / (5 * width), length / 3), 1, MOST_AUTO_LAGS))
     sample = read_sample(data, replace(reading, lags=most))
+    sample = sample.select([node for node, name in enumerate(sample.names) if column_of(name) in first.names])
     linear, size = sample.linear, sample.size // (most + 1)
     columns = [linear.expand(list(range(step * size, (step + 1) * size))) for step in range(most + 1)]
+    rows = linear.rows_for(np.arange(sample.size)[None])[0]
     for lags in range(most, 1, -1):
         # The present and the lag in question, given the lags between.
         members = [column for own in (columns[0], columns[lags], *columns[1:lags]) for column in own]
         ends: Floats = invert(invert(linear.correlations[np.ix_(members, members)])[: 2 * width, : 2 * width])
         now, cross, then = ends[:width, :width], ends[width:, :width], invert(ends[width:, width:])
-        slopes, degrees = then @ cross, linear.rows - len(members)
+        slopes, degrees = then @ cross, rows - len(members)
         noise = invert(now - cross.T @ slopes)
         # In each series' own shock, a direct effect is one slope and not a chain of them.
         scores = [

@@ -181,9 +181,18 @@ def allow_hidden(
             scorer.is_tested[cause] and effect not in scorer.fixed for cause, effect in removed + added
         )
 
+    def hides_rows(parents: Parents, removed: list[Arrow], added: list[Arrow]) -> bool:
+        """A thin parent leaves its child's error few rows, on which any dependence would seem gone."""
+        linear = sample.linear
+        return any(linear.is_thin(cause, effect) for cause, effect in added) or any(
+            linear.is_thin(parent, cause) and linear.is_thin(parent, effect)
+            for cause, effect in removed
+            for parent in (parents[cause] | parents[effect]) - {cause}
+        )
+
     def neighbours(state: State, node: int) -> Iterator[State | None]:
         for move in _moves(state, node):
-            if is_allowed(*move):
+            if is_allowed(*move) and not hides_rows(state.parents, *move):
                 yield scorer.state(_changed(state.parents, *move), state.bows)
         for cause in sorted(state.parents[node]):
             # Beside a confounded edge, the cause's parents seem to act directly too.

@@ -52,8 +52,9 @@ class Search:
         ]
         self.repairs = 0
         self.is_mixed = any(node.levels is not None for node in nodes)
+        shares = linear.worth / linear.rows if linear.has_gaps else None
         self.core = _core.Lingam(
-            linear.values, linear.correlations, nodes, linear.rows, sample.size - self.free
+            linear.values, linear.correlations, nodes, linear.rows, shares, sample.size - self.free
         )
         # Each pair is a chance for a false edge, so the penalty grows with the ratio of pairs to edges.
         size = max(sample.size, 2)

@@ -21,10 +21,13 @@ LEAST_GAP = 4.0
 
 def by_correlations(linear: Linear, triples: list[Triple], graph: Orientation) -> Floats:
     """The best separating set with the middle, against the best without, among all small sets."""
-    least = np.reshape(
-        _core.collider_evidence(linear.correlations, list(map(sorted, graph.neighbours)), triples), (-1, 2)
-    )
-    return np.asarray(np.arctanh(np.minimum(least, 1 - 1e-15) ** 0.5) ** 2 @ [linear.rows, -linear.rows])
+    neighbours = [
+        [other for other in sorted(own) if not linear.is_thin(other, node)]
+        for node, own in enumerate(graph.neighbours)
+    ]
+    least = np.reshape(_core.collider_evidence(linear.correlations, neighbours, triples), (-1, 2))
+    gaps = np.arctanh(np.minimum(least, 1 - 1e-15) ** 0.5) ** 2 @ [1, -1]
+    return np.asarray(gaps * linear.rows_for(np.array(triples)))
 
 
 def by_tests(tests: Tests, skeleton: Skeleton, triples: list[Triple], _: Orientation) -> Floats:

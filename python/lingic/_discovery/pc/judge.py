@@ -1,11 +1,14 @@
 """PC's tests, with as few passes over the rows as can be."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial, reduce
+from operator import and_
 
 import numpy as np
 
 from lingic import _core
+from lingic._data.arguments import MIN_ROWS
+from lingic._data.linear import THIN_SHARE
 from lingic._data.reading import Sample
 from lingic._data.typing import Floats, Indices, Mask
 from lingic._discovery.pc.skeleton import only, pair_ids
@@ -18,6 +21,8 @@ from lingic._independence.registry import run_batch
 OVERHEAD = 2000
 #: The work is counted after about this many rows.
 PIECE = 2_000_000
+#: A thin test counts if the pair's own correlation would show this clearly on its rows, as a chi-squared.
+AMPLE = 50
 
 
 @dataclass
@@ -67,13 +72,13 @@ class Judge:
             return np.asarray(fisher(correlations, table.rows, ranks + linear.rank)[1])
         pvalues, waiting = np.zeros(len(queries)), np.arange(len(queries))
         if screen:
-            # With gaps a test has fewer rows than the correlations, and other ones.
-            rows = linear.rows * (0.4 if linear.has_gaps else 1)
-            bounds = self.test.upper_bound(correlations, ranks, rows, self.sample)
+            bounds = self._bounds(queries, correlations, ranks)
             if has_categories:
                 bounds[table.categories[queries].any(axis=1)] = 1
             waiting = np.flatnonzero(bounds > self.alpha)
             pvalues = np.where(bounds > self.alpha, 0, bounds)
+        if linear.has_gaps:
+            waiting = waiting[self._has_rows(queries[waiting])]
         pairs = pair_ids(queries, self.sample.size)
         waiting, width = waiting[np.lexsort((np.abs(correlations[waiting]), pairs[waiting]))], 1
         while len(waiting):
@@ -85,3 +90,37 @@ class Judge:
             is_over[in_line[due][pvalues[asked] > self.alpha]] = True
             waiting, width = waiting[~due & ~is_over[in_line]], 2 * width
         return pvalues
+
+    def _bounds(self, queries: Indices, correlations: Floats, ranks: Floats) -> Floats:
+        """On the p-values, from the partial correlations."""
+        linear = self.sample.linear
+        if not linear.has_gaps:
+            return self.test.upper_bound(correlations, ranks, linear.rows, self.sample)
+        # With gaps a test has fewer rows than the correlations, and other ones. Rounding them down to
+        # powers of 1.2 leaves few kinds of query.
+        steps = np.floor(np.log(np.maximum(0.45 * linear.rows_for(queries), 1)) / np.log(1.2))
+        bounds = np.ones(len(queries))
+        for step in np.unique(steps[steps > 0]):
+            own = steps == step
+            bounds[own] = self.test.upper_bound(correlations[own], ranks[own], 1.2**step, self.sample)
+        return bounds
+
+    def _has_rows(self, queries: Indices) -> Mask:
+        """Whether a test could separate its pair, and would not just pass for want of rows."""
+        linear, pairs = self.sample.linear, queries[:, :2]
+        rows = linear.rows_for(queries)
+        # Columns can meet in pairs, and still share no row.
+        if queries.shape[1] > 2:
+            rows[[self._count_whole(query) < MIN_ROWS + len(query) for query in queries]] = 0
+        is_ample = rows * linear.correlations[*pairs.T] ** 2 > AMPLE
+        return np.asarray(is_ample | (rows >= THIN_SHARE * linear.rows_for(pairs)))
+
+    def _count_whole(self, nodes: Indices) -> int:
+        whole: int = reduce(and_, (self._present[node] for node in nodes))
+        return whole.bit_count()
+
+    @cached_property
+    def _present(self) -> list[int]:
+        """Per node, a bit for each row that it has."""
+        columns = self.sample.table.columns[: self.sample.size]
+        return [int.from_bytes(np.packbits(~np.isnan(column)).tobytes()) for column in columns]

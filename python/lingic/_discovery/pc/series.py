@@ -25,7 +25,14 @@ def search_series(skeleton: Skeleton, testable: Mask, judge: Judge, limits: Limi
         only(judge, lambda queries: np.asarray(is_past[queries[:, 2:]].all(axis=1))),
         limits._replace(max_depth=min(PAST_DEPTH, limits.max_depth)),
     )
-    pasts = [np.flatnonzero(row & is_past).tolist() for row in skeleton.adjacent]
+    pasts = [
+        [
+            past
+            for past in np.flatnonzero(row & is_past).tolist()
+            if not judge.sample.linear.is_thin(past, node)
+        ]
+        for node, row in enumerate(skeleton.adjacent)
+    ]
     skeleton.adjacent |= possible & ~lagged
 
     def with_pasts(queries: Indices) -> Floats:
