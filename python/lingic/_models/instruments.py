@@ -57,11 +57,10 @@ def _solve(sample: Sample, order: list[int], arrows: Mask, confounded: Mask) -> 
             inverse @ (moments[:, own] + 1e-9 * correlations[np.ix_(parents, own)])
         ).T
         left = ((weights[own] @ correlations) * weights[own]).sum(axis=1)
-        is_weak = (explained is not plain) & (
-            linear.rows * invert(plain).diagonal() < WEAKEST * inverse.diagonal()
-        )
+        rows = linear.rows_for(np.append(arrows[:, node].nonzero()[0], node)[None])[0]
+        is_weak = (explained is not plain) & (rows * invert(plain).diagonal() < WEAKEST * inverse.diagonal())
         variances[np.ix_(own, parents)] = np.where(
-            is_weak, np.inf, np.outer(left, inverse.diagonal()) / linear.rows
+            is_weak | (rows == 0), np.inf, np.outer(left, inverse.diagonal()) / max(rows, 1)
         )
     return _Equations(weights, variances, covariances)
 
