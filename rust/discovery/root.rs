@@ -81,9 +81,12 @@ pub fn choose_root(scorer: &Scorer, mut losses: ArrayViewMut2<f64>) -> Result<us
 
 /// Replaces each target with its standardised residual on `root`.
 pub fn regress_out(root: &[f64], targets: Vec<&mut [f64]>) -> Result<()> {
+    const LEAST_SPREAD: f64 = 1e-10;
     parallel::map_mut(targets.into_iter(), root.len(), |_, values| {
         remove(values, root, (root.len() - 1) as f64);
-        let scale = Column::new(&*values)?.scale.spread().recip();
+        // Nothing is left of a label that two categories share.
+        let spread = Column::new(&*values)?.scale.spread();
+        let scale = if spread > LEAST_SPREAD { spread.recip() } else { 0.0 };
         values.iter_mut().for_each(|value| *value *= scale);
         Ok(())
     })?;

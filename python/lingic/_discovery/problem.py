@@ -16,6 +16,7 @@ from lingic._data.reading import Reading, Sample, names_of, read_sample, resampl
 from lingic._data.regression import invert, negligible
 from lingic._data.text import listed
 from lingic._data.typing import Data, Floats, Name
+from lingic._discovery.rare_labels import pool_rare_labels
 from lingic._graphs.graph import CausalGraph, Edge
 from lingic._graphs.knowledge import Constraints, Knowledge
 
@@ -66,6 +67,7 @@ def prepare(
     unit: Name | None = None,
     *,
     whole_rows: bool = False,
+    pool_labels: bool = False,
 ) -> Problem:
     if knowledge is not None and not isinstance(knowledge, Knowledge):
         raise TypeError(f"knowledge must be a lingic.Knowledge; got a {type(knowledge).__name__}")
@@ -90,7 +92,7 @@ def prepare(
         raise ValueError(
             f"a node may have up to {MOST_LABELS} labels, unlike {listed(large)}. Pass it in given="
         )
-    sample = _varying(whole)
+    sample = _varying(pool_rare_labels(whole) if pool_labels else whole)
     constants = (
         tuple(name for name in whole.names if name not in sample.names) if sample.size < whole.size else ()
     )
@@ -144,35 +146,55 @@ def _chain(sample: Sample, users_order: tuple[Name, ...]) -> list[int]:
 
 
 def _refuse_collinear(sample: Sample, users_order: tuple[Name, ...], tolerance: float, is_tall: bool) -> None:
+    """Refuses a node that others determine in full. Two categories may share a label."""
     linear = sample.linear
-    columns = [
-        (name, column)
-        for name in users_order
-        if name in sample.names
-        for column in linear.columns[sample.names.index(name)]
-    ]
-    owners, kept, groups = {column: name for name, column in columns}, list[int](), dict[Name, list[Name]]()
-    inverse = np.zeros((0, 0))
-    for name, column in columns:
-        shared = linear.correlations[kept, column]
-        slopes = inverse @ shared if is_tall else shared * (np.abs(shared) > 1 - tolerance)
-        if (left := linear.correlations[column, column] - slopes @ shared) > tolerance:
-            kept.append(column)
-            inverse = np.pad(inverse, (0, 1)) + np.outer(row := np.append(slopes, -1), row) / left
-        elif partners := [
-            owners[kept[place]]
-            for place in np.flatnonzero(np.abs(slopes) > 10 * tolerance**0.5)
-            if owners[kept[place]] != name
-        ]:
-            groups[name] = partners
-    if groups:
-        first, partners = next(iter(groups.items()))
-        raise Degenerate(
-            f"the columns {listed(dict.fromkeys([*partners, first]))} are collinear: one is a linear "
-            f"function of the others, to about "
-            f"six digits. Drop {listed(dict.fromkeys(map(column_of, groups)), 200)}, which the columns "
-            f"before them determine"
+    nodes = [sample.names.index(name) for name in users_order if name in sample.names]
+    # The widest go first, since a category can determine a narrower node that does not determine it.
+    nodes.sort(key=lambda node: -len(linear.columns[node]))
+    find = _determined if is_tall else _copies
+    sources = find(linear.correlations, linear.expand(nodes), tolerance)
+    redundant = [node for node in nodes if all(column in sources for column in linear.columns[node])]
+    if not redundant:
+        return
+    involved = {redundant[0]}
+    for column in linear.columns[redundant[0]]:
+        earlier = sources[column]
+        slopes = np.linalg.solve(
+            linear.correlations[np.ix_(earlier, earlier)], linear.correlations[earlier, column]
         )
+        needed = set(np.compress(np.abs(slopes) > 10 * tolerance**0.5, earlier).tolist())
+        involved |= {node for node in nodes if needed.intersection(linear.columns[node])}
+    raise Degenerate(
+        f"the columns {listed(sample.names[node] for node in nodes if node in involved)} are collinear: "
+        f"one is a linear function of the others, to about six digits. Drop "
+        f"{listed(dict.fromkeys(column_of(sample.names[node]) for node in redundant), 200)}, which the "
+        f"other columns determine"
+    )
+
+
+def _determined(correlations: Floats, columns: list[int], tolerance: float) -> dict[int, list[int]]:
+    """The columns that those before them determine, each with the earlier ones that are not determined."""
+    # A Cholesky factor stays accurate among nearly collinear lags, where an updated inverse does not.
+    factor, kept, found = np.zeros((len(columns), len(correlations))), list[int](), {}
+    for column in columns:
+        done = factor[: len(kept)]
+        left = correlations[column] - done[:, column] @ done
+        if left[column] > tolerance:
+            factor[len(kept)] = left / left[column] ** 0.5
+            kept.append(column)
+        else:
+            found[column] = kept.copy()
+    return found
+
+
+def _copies(correlations: Floats, columns: list[int], tolerance: float) -> dict[int, list[int]]:
+    """The columns that copy one before them, each with that one."""
+    found = {}
+    for place, column in enumerate(columns):
+        originals = np.flatnonzero(np.abs(correlations[column, columns[:place]]) > 1 - tolerance)
+        if len(originals):
+            found[column] = [columns[originals[0]]]
+    return found
 
 
 def _warn_of_doubts(sample: Sample) -> None:

@@ -59,7 +59,8 @@ def direct_lingam(
     hidden : bool
         Allow hidden common causes, and list the pairs that share one in ``graph.confounded``.
     robust : bool
-        Treat a far-out cell as missing, unless other columns account for it.
+        Treat cells beyond a gap in their column as missing, with a warning, unless other columns account
+        for them. A long tail stays.
     nan_policy : {"raise", "omit"}
         "omit" uses every row that a step can use.
     progress : bool, optional
@@ -99,7 +100,7 @@ def direct_lingam(
         raise ValueError(
             "hidden=True needs prune=True: in a complete graph, edges can stand in for any hidden cause"
         )
-    problem = prepare(data, nan_policy, robust, given, knowledge, lags, unit)
+    problem = prepare(data, nan_policy, robust, given, knowledge, lags, unit, pool_labels=True)
     sample = problem.sample
     if not (refine and prune) and 0 < sample.table.rows - sample.linear.rank <= len(sample.linear.values):
         raise ValueError(
