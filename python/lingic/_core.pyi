@@ -109,8 +109,7 @@ class Queries:
 class Profile:
     mean: float
     spread: float
-    low: float
-    high: float
+    may_have_gap: bool
     is_discrete: bool
     shape: float
     serial: float

@@ -92,8 +92,7 @@ pub fn is_finite(py: Python, columns: Vec<Values>) -> PyResult<bool> {
 pub struct Profile {
     mean: f64,
     spread: f64,
-    low: f64,
-    high: f64,
+    may_have_gap: bool,
     is_discrete: bool,
     shape: f64,
     serial: f64,
@@ -103,11 +102,10 @@ pub struct Profile {
 #[pyfunction]
 pub fn profiles(py: Python, columns: Vec<Values>) -> PyResult<Vec<Profile>> {
     let columns = views(&columns);
-    let convert = |data::Profile { mean, spread, low, high, is_discrete, shape, serial, code }| Profile {
+    let convert = |data::Profile { mean, spread, may_have_gap, is_discrete, shape, serial, code }| Profile {
         mean,
         spread,
-        low,
-        high,
+        may_have_gap,
         is_discrete,
         shape,
         serial,

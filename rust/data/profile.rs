@@ -13,8 +13,8 @@ pub struct Profile {
     /// Once clipped.
     pub mean: f64,
     pub spread: f64,
-    pub low: f64,
-    pub high: f64,
+    /// False where the search for bad cells, which needs a sort, would find none.
+    pub may_have_gap: bool,
     pub is_discrete: bool,
     /// The mean distance from the mean, in standard deviations. It tells columns apart in any units.
     pub shape: f64,
@@ -34,22 +34,63 @@ pub fn profiles(columns: &[ArrayView1<f64>]) -> Result<Vec<Profile>> {
         }
         let raw = Column::new(&values)?;
         let clipped = raw.clipped()?;
-        let ((mean, spread), (low, high)) = (clipped.scale.raw_moments(), raw.scale.raw_range);
+        let (mean, spread) = clipped.scale.raw_moments();
         let (serial, code, scale) = (serial_correlation(&clipped), far_code(&raw), raw.scale);
-        let is_discrete = has_pile(&values);
+        let (is_discrete, may_have_gap) = (has_pile(&values), may_have_gap(&values));
         vectorized!(|_| values.iter_mut().for_each(|value| *value = scale.apply(*value).abs()));
         let shape = ArrayView1::from(&values).sum() / values.len() as f64;
-        Ok(Profile { mean, spread, low, high, is_discrete, shape, serial, code })
+        Ok(Profile { mean, spread, may_have_gap, is_discrete, shape, serial, code })
+    })
+}
+
+/// Up to `most` of the values. The golden ratio spreads them evenly, whatever period the rows have.
+fn sampled(values: &[f64], most: usize) -> impl Iterator<Item = f64> {
+    let (n, count) = (values.len(), values.len().min(most));
+    let row = move |k: usize| {
+        if count == n { k } else { ((k as f64 * 0.618_033_988_749_895).fract() * n as f64) as usize }
+    };
+    (0..count).map(move |k| values[row(k)])
+}
+
+/// Whether some stretch of distances from the median holds no more rows than lie beyond it.
+///
+/// The stretch is narrower and may lie nearer than a gap in `_data/outliers.py`, so rough medians will do.
+fn may_have_gap(values: &[f64]) -> bool {
+    // A float's leading bits are its sign and its size, in bands of which four make a doubling.
+    const SHIFT: u32 = 50;
+    const BANDS: usize = 1 << (63 - SHIFT);
+    const STRETCH: usize = 3;
+    // In median distances.
+    const NEAREST: f64 = 4.5;
+    let mut sample = Vec::from_iter(sampled(values, 1000));
+    let middle = sample.len() / 2;
+    let centre = *sample.select_nth_unstable_by(middle, f64::total_cmp).1;
+    sample.iter_mut().for_each(|value| *value = (*value - centre).abs());
+    let nearest = NEAREST * *sample.select_nth_unstable_by(middle, f64::total_cmp).1;
+    let innermost = ((nearest.to_bits() >> SHIFT) as usize).max(STRETCH);
+    let mut counts = vec![0u32; 2 * BANDS];
+    for value in values {
+        counts[((value - centre).to_bits() >> SHIFT) as usize] += 1;
+    }
+    counts.chunks(BANDS).any(|side| {
+        let outermost = side.iter().rposition(|&count| count > 0).unwrap_or(0);
+        let mut beyond = 0;
+        for band in (innermost..=outermost).rev() {
+            beyond += side[band];
+            if 4 * beyond as usize > values.len() {
+                break;
+            }
+            if side[band - STRETCH..band].iter().sum::<u32>() <= beyond {
+                return true;
+            }
+        }
+        false
     })
 }
 
 fn has_pile(values: &[f64]) -> bool {
-    // The golden ratio spreads a sample evenly, whatever period the rows have.
-    let (n, count) = (values.len(), values.len().min(200));
-    let row = |k: usize| {
-        if count == n { k } else { ((k as f64 * 0.618_033_988_749_895).fract() * n as f64) as usize }
-    };
-    let mut sample = Vec::from_iter((0..count).map(|k| (values[row(k)] + 0.0).to_bits()));
+    let n = values.len();
+    let mut sample = Vec::from_iter(sampled(values, 200).map(|value| (value + 0.0).to_bits()));
     sample.sort_unstable();
     let mut likely = sample
         .chunk_by(|a, b| a == b)

@@ -15,13 +15,13 @@ from lingic._data.labels import Labels, recode
 from lingic._data.lags import Lag, column_of, earlier_rows, short_series_bias
 from lingic._data.linear import Linear, linearize
 from lingic._data.options import check_flag
-from lingic._data.outliers import stray_cells
+from lingic._data.outliers import FarCells, bad_cells, with_cells
 from lingic._data.table import Table, read_columns, to_table
 from lingic._data.text import counted
 from lingic._data.typing import Data, Floats, Indices, Name
 
 #: Rows that lost a cell to `robust` are dropped whole if they are no more than this share, which is quicker.
-NEGLIGIBLE_SHARE = 0.02
+NEGLIGIBLE_SHARE = 0.03
 
 
 class Resampling(NamedTuple):
@@ -67,6 +67,8 @@ class Sample:
     #: The table before its lags were stacked, and where each row of `table` lies in it.
     series: Table
     origin: Indices
+    #: Those that were set aside, by their rows in `series`.
+    bad_cells: Sequence[FarCells] = ()
 
     @property
     def names(self) -> tuple[Name, ...]:
@@ -91,6 +93,12 @@ class Sample:
 
     def complete(self) -> "Sample":
         return self.take(self.table.whole_rows()) if self.table.has_gaps else self
+
+    def without_only(self, cells: Sequence[FarCells]) -> "Sample":
+        """The same nodes with just these of the bad cells set aside, and the rest of their rows kept."""
+        series = with_cells(self.series, self.bad_cells, as_missing=False)
+        sample = _to_sample(series, _core.profiles(series.columns), self.reading, cells, keep_rows=True)
+        return sample.select([sample.names.index(name) for name in self.names])
 
     def is_discrete(self, node: int) -> bool:
         return self.reading.kinds[column_of(self.names[node])] != "continuous"
@@ -156,19 +164,26 @@ def read_sample(data: Data, reading: Reading, nodes: Sequence[Name] | None = Non
     """With `nodes`, the table's other columns are left out, and the nodes come in that order."""
     only = None if nodes is None else list(dict.fromkeys(map(column_of, nodes)))
     series = to_table(read_series(data, reading, only), reading.nan_policy, keep_gaps=True)
-    size, profiles, had_gaps = (
-        len(series.names) - len(reading._conditions),
-        _core.profiles(series.columns),
-        series.has_gaps,
-    )
-    strays = stray_cells(series, profiles) if check_flag("robust", reading.robust) else {}
-    if strays:
-        columns = list(series.columns)
-        for place, rows in strays.items():
-            columns[place] = columns[place].copy()
-            columns[place][rows] = np.nan
-            profiles[place] = _core.profiles([columns[place]])[0]
-        series = Table(series.names, columns, series.labels, has_gaps=True)
+    profiles = _core.profiles(series.columns)
+    bad = bad_cells(series, profiles) if check_flag("robust", reading.robust) else []
+    sample = _to_sample(series, profiles, reading, bad, keep_rows=series.has_gaps)
+    return sample if nodes is None else sample.select([sample.names.index(node) for node in nodes])
+
+
+def _to_sample(
+    series: Table,
+    profiles: list[_core.Profile],
+    reading: Reading,
+    bad: Sequence[FarCells],
+    *,
+    keep_rows: bool,
+) -> Sample:
+    """Without `keep_rows`, a few rows with a bad cell are dropped whole."""
+    size = len(series.names) - len(reading._conditions)
+    if bad:
+        series = with_cells(series, bad, as_missing=True)
+        for place in {series.names.index(cells.column) for cells in bad}:
+            profiles[place] = _core.profiles([series.columns[place]])[0]
     known = context.reading.kinds if (context := resampled.get()) else reading.kinds
     kinds = {
         name: "category" if series.categories[place] else "discrete" if profile.is_discrete else "continuous"
@@ -184,14 +199,14 @@ def read_sample(data: Data, reading: Reading, nodes: Sequence[Name] | None = Non
         },
         labels={series.names[place]: labels for place, labels in series.labels.items()},
         n=series.rows,
-        set_aside=sum(map(len, strays.values())),
+        set_aside=sum(len(cells.rows) for cells in bad),
     )
-    sample = Sample(series, size, reading, profiles[:size], series, np.arange(series.rows))
+    sample = Sample(series, size, reading, profiles[:size], series, np.arange(series.rows), bad)
     if reading.lags:
         sample = _stack(sample)
     if sample.table.has_gaps:
         whole = sample.table.whole_rows()
-        if had_gaps or len(whole) < (1 - NEGLIGIBLE_SHARE * (1 + reading.lags)) * sample.table.rows:
+        if keep_rows or len(whole) < (1 - NEGLIGIBLE_SHARE * (1 + reading.lags)) * sample.table.rows:
             # A row needs all that is given, and two nodes to relate.
             counts = np.isfinite(sample.table.columns[: sample.size]).sum(axis=0)
             whole = np.intersect1d(
@@ -200,7 +215,7 @@ def read_sample(data: Data, reading: Reading, nodes: Sequence[Name] | None = Non
         sample = sample.take(whole)
     if reading.lags and context:
         sample = sample.take(context.choose(sample.table.rows))
-    return sample if nodes is None else sample.select([sample.names.index(node) for node in nodes])
+    return sample
 
 
 def _stack(sample: Sample) -> Sample:
@@ -243,6 +258,7 @@ def _stack(sample: Sample) -> Sample:
         sample.profiles * (1 + reading.lags),
         series,
         rows,
+        sample.bad_cells,
     )
 
 

@@ -12,6 +12,7 @@ from lingic._data.feedback import quiet, warn
 from lingic._data.lags import Lag, column_of
 from lingic._data.linear import THIN_SHARE
 from lingic._data.options import check_count
+from lingic._data.outliers import warn_set_aside
 from lingic._data.reading import Reading, Sample, names_of, read_sample, resampled
 from lingic._data.regression import invert, negligible
 from lingic._data.text import listed
@@ -77,6 +78,7 @@ def prepare(
     if isinstance(lags, str) and lags == "auto":
         lags = fixed.reading.lags if (fixed := resampled.get()) else _choose_lags(data, reading)
     whole = read_sample(data, replace(reading, lags=check_count('lags, unless it is "auto",', lags, 0, 1000)))
+    warn_set_aside(whole.bad_cells)
     if whole_rows and (kept := whole.complete()) is not whole:
         if kept.table.rows < 0.8 * whole.series.rows:
             warn(f"only whole rows are used, which are {kept.table.rows:,} of {whole.series.rows:,}")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from lingic._data.outliers import warn_set_aside
 from lingic._data.reading import Reading, Sample, read_sample
 from lingic._data.typing import Data
 from lingic._graphs.graph import CausalGraph
@@ -15,4 +16,6 @@ def sample_of(graph: CausalGraph, data: Data, robust: bool | None, nan_policy: s
         robust=reading.robust if robust is None else robust,
         nan_policy=nan_policy or reading.nan_policy,
     )
-    return read_sample(data, reading, [node for node in graph.nodes if node not in graph.latents])
+    sample = read_sample(data, reading, [node for node in graph.nodes if node not in graph.latents])
+    warn_set_aside(sample.bad_cells)
+    return sample
