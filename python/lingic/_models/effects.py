@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from lingic._data.feedback import warn
 from lingic._data.labels import is_category
 from lingic._data.lags import Lag, column_of, earlier_rows, shifted
 from lingic._data.linear import linearize
 from lingic._data.options import check_count, check_number
+from lingic._data.outliers import FarCells, described
 from lingic._data.reading import Sample, units_of
 from lingic._data.regression import invert, regress
 from lingic._data.table import Table
@@ -39,6 +41,9 @@ class Effect:
         Those pairs.
     readings : tuple
         The value and standard error under each way of directing them.
+    n, n_lost : int
+        The rows in the regression, and the table's other rows, which lack a cell that it needs. Both are
+        0 if the graph alone gives the answer.
     """
 
     cause: Name
@@ -51,6 +56,8 @@ class Effect:
     open_pairs: tuple[tuple[Name, Name], ...]
     readings: tuple[tuple[float, float], ...]
     instruments: tuple[Name, ...] = ()
+    n: int = 0
+    n_lost: int = 0
 
     def confidence_interval(self, confidence_level: float = 0.95) -> Interval[float]:
         """It spans all the readings, and is unbounded if a hidden cause leaves one of them open."""
@@ -72,10 +79,47 @@ class Effect:
             "Instruments": joined(self.instruments),
             "Not identified, as the graph leaves open": joined(f"{a} -- {b}" for a, b in self.open_pairs),
         }
+        if self.n_lost:
+            notes["Rows used"] = f"{self.n:,}, with {self.n_lost:,} lost to missing or far-out cells"
+        elif self.n:
+            notes["Rows used"] = f"{self.n:,}"
         return "\n".join(lines + [f"{title}: {note}" for title, note in notes.items() if note])
 
 
 def estimate(
+    graph: CausalGraph, sample: Sample, cause: Name, effect: Name, levels: Sequence[Name] | None, lag: int
+) -> Effect:
+    """An effect is a mean, so its outcome loses only blatant cells. Other columns' bad cells cost no rows."""
+    if not sample.bad_cells:
+        return _estimate(graph, sample, cause, effect, levels, lag)
+
+    def without(cells: Sequence[FarCells]) -> Effect:
+        return _estimate(graph, sample.without_only(cells), cause, effect, levels, lag)
+
+    kept = [cells for cells in sample.bad_cells if cells.column == effect and not cells.is_blatant]
+    aside = [cells for cells in sample.bad_cells if cells not in kept]
+    found = without(aside)
+    used = set(map(column_of, (cause, effect, *found.adjusted_for, *found.instruments)))
+    subject = f"the effect of {cause!r} on {effect!r} is {found.value:+.3g}"
+    if lost := [cells for cells in aside if cells.column in used]:
+        other = without([]).value
+        if abs(other - found.value) > found.stderr:
+            warn(
+                f"{subject} without some far-out cells, and {other:+.3g} with them: {described(lost)}. "
+                f"Pass robust=False to keep them"
+            )
+    if kept:
+        other = without(sample.bad_cells).value
+        if abs(other - found.value) > found.stderr:
+            warn(
+                f"{subject} with some far-out cells, and {other:+.3g} without them: {described(kept)}. "
+                f"They may be true outcomes, so the effect keeps them. If they are errors, replace them "
+                f'with NaN and pass nan_policy="omit"'
+            )
+    return found
+
+
+def _estimate(
     graph: CausalGraph, sample: Sample, cause: Name, effect: Name, levels: Sequence[Name] | None, lag: int
 ) -> Effect:
     if unknown := [name for name in (cause, effect) if name not in sample.names]:
@@ -109,7 +153,7 @@ def estimate(
         return (0.0, np.inf) if recipe is None else regression.run(recipe), recipe
 
     (value, stderr), recipe = under(arrows)
-    found = [(value, stderr)]
+    found, rows = [(value, stderr)], regression.rows
     if len(open_edges) > adjustment.MOST_DOUBTFUL:
         found.append((0.0, np.inf))
     elif open_edges:
@@ -146,6 +190,8 @@ def estimate(
         pairs,
         tuple(dict.fromkeys(found)),
         instruments,
+        rows,
+        sample.series.rows - rows if rows else 0,
     )
 
 
@@ -206,6 +252,8 @@ class _Regression:
         self, graph: CausalGraph, sample: Sample, cause: Name, effect: Name, contrast: Floats, lag: int
     ) -> None:
         self.graph, self.sample, self.contrast = graph, sample, contrast
+        #: Those of the latest estimate.
+        self.rows = 0
         self.cause, self.outcome = sample.names.index(cause), sample.table.columns[sample.names.index(effect)]
         if lag:
             series = sample.series
@@ -260,4 +308,5 @@ class _Regression:
         pulls, residual = contrast @ inverse @ stand_ins / (table.rows - 1), y - slopes @ xs
         leverage = (np.einsum("ij,ij->j", inverse @ stand_ins, stand_ins) + linear.rank + 1) / table.rows
         variance = ((pulls * residual) ** 2 / (1 - leverage).clip(0.05) ** 1.5).sum()
+        self.rows = table.rows
         return float(contrast @ slopes * linear.spreads[0]), float(variance**0.5 * linear.spreads[0])
