@@ -76,6 +76,143 @@ def tables(report: Report) -> None:
         report.row(table=name, SHD=np.mean(distances), **shares, time=shown(np.median(seconds)))
 
 
+def wrong_unit(rng, n=1000):
+    data, truth = plain(rng, n=n)
+    return np.where(rng.random(data.shape) < 0.01, 100 * data, data), truth
+
+
+def one_far_cell(rng):
+    data, truth = plain(rng)
+    data[0, 0] = 15 * data[:, 0].std()
+    return data, truth
+
+
+def independent(draw, n):
+    return draw(size=(n, 10)), CausalGraph.from_edges([], range(10))
+
+
+def cells(report: Report) -> None:
+    """Bad cells and true tails in 10 columns: the cells set aside, `direct_lingam`'s wrong edges, and the
+    errors in `pc`'s skeleton. There are 1,000 rows unless stated.
+    """
+    rng = report.rng
+    tails = {
+        "lognormal(0, 1.5)": partial(rng.lognormal, 0, 1.5),
+        "Pareto(1.5)": partial(rng.pareto, 1.5),
+        "Cauchy": rng.standard_cauchy,
+    }
+    for name, draw in [
+        ("clean", partial(plain, rng)),
+        ("one cell at 15 standard deviations", partial(one_far_cell, rng)),
+        ("one cell at 9999", partial(spoiled, rng, 0)),
+        ("1% at -99", partial(spoiled, rng, 0.01, -99)),
+        ("1% at 9999", partial(spoiled, rng, 0.01)),
+        ("8% at -99", partial(spoiled, rng, 0.08, -99)),
+        ("8% at 9999", partial(spoiled, rng, 0.08)),
+        ("1% a hundred times too large", partial(wrong_unit, rng)),
+        ("the same, n = 5,000", partial(wrong_unit, rng, 5000)),
+        ("t(2) noise", partial(plain, rng, noise=lambda rng, n: rng.standard_t(2, n))),
+        ("Cauchy noise", partial(plain, rng, noise=lambda rng, n: rng.standard_cauchy(n))),
+        *(
+            (f"independent {tail}, n = {n:,}", partial(independent, tails[tail], n))
+            for tail in tails
+            for n in (500, 2000)
+        ),
+    ]:
+        models = [draw() for _ in range(report.draws(200))]
+        graphs = [(direct_lingam(data), truth) for data, truth in models]
+        skeletons = [compare(lingic.pc(data), truth).skeleton for data, truth in models[: report.draws(20)]]
+        report.row(
+            table=name,
+            **{"set aside": np.mean([graph.set_aside for graph, _ in graphs])},
+            SHD=np.mean([compare(graph, truth).shd for graph, truth in graphs]),
+            pc=np.mean([skeleton.shd for skeleton in skeletons]),
+        )
+
+
+def outcomes(report: Report) -> None:
+    """A treatment's effect on outcomes with far values: its mean estimate, and how often the 95% interval
+    covers it. The treatment is a coin in 10,000 rows unless stated.
+    """
+    rng, graph = report.rng, CausalGraph.from_edges([(0, 1)])
+
+    def coin():
+        return rng.integers(2, size=10_000)
+
+    def claims(x):
+        return rng.random(len(x)) < 0.01 + 0.02 * x
+
+    def noise(x):
+        return rng.normal(size=len(x))
+
+    def five_rows():
+        return rng.permutation(300) < 5
+
+    for name, treatment, outcome, truth in [
+        ("lognormal", coin, lambda x: (1 + x) * rng.lognormal(0, 1.5, len(x)), np.exp(1.125)),
+        ("negative binomial", coin, lambda x: rng.negative_binomial(0.2, 0.2 / (2.2 + 2 * x)), 2.0),
+        ("Pareto(2.5)", coin, lambda x: (1 + x) * rng.pareto(2.5, len(x)), 1 / 1.5),
+        ("Pareto(1.5)", coin, lambda x: (1 + x) * rng.pareto(1.5, len(x)), 2.0),
+        ("rare claims near 50, else 0", coin, lambda x: claims(x) * (50 + noise(x)), 1.0),
+        ("rare claims of 50, else 0", coin, lambda x: 50 * claims(x), 1.0),
+        ("rare claims near 50, else noise", coin, lambda x: 50 * claims(x) + noise(x), 1.0),
+        ("rare claims of 50, else noise", coin, lambda x: np.where(claims(x), 50, noise(x)), 1.0),
+        ("normal, with one 9999", coin, lambda x: spoil(x + noise(x), 0, rng=rng), 1.0),
+        ("rare claims and one 9999", coin, lambda x: spoil(50 * claims(x) + noise(x), 0, rng=rng), 1.0),
+        ("normal, with 8% at -99", coin, lambda x: spoil(x + noise(x), 0.08, -99, rng=rng), 1.0),
+        ("5 treated rows of 300", five_rows, lambda x: 20 * x + noise(x), 20.0),
+    ]:
+        treatments = (treatment() for _ in range(report.draws(400)))
+        effects = [graph.fit(np.column_stack([x, outcome(x)])).effect(0, 1) for x in treatments]
+        intervals = [effect.confidence_interval() for effect in effects]
+        report.row(
+            outcome=name,
+            truth=float(truth),
+            estimate=np.mean([effect.value for effect in effects]),
+            covers=np.mean([low <= truth <= high for low, high in intervals]),
+        )
+
+
+def gaps(report: Report) -> None:
+    """Columns that share few rows or none, of 1,000, and categories with rare labels: the share of runs."""
+    rng = report.rng
+    methods = {
+        "direct_lingam": direct_lingam,
+        "hidden=True": partial(direct_lingam, hidden=True),
+        "pc": lingic.pc,
+    }
+
+    def halves():
+        z, u, v = sources(1000, 3, rng=rng).T
+        is_first = np.arange(1000) < 500
+        return {"z": z, "x": np.where(is_first, z + u, np.nan), "y": np.where(is_first, np.nan, z + v)}
+
+    def nearly_empty(count):
+        a, u, v = sources(1000, 3, rng=rng).T
+        b = 0.3 * a + u
+        return {"a": a, "b": b, "c": np.where(np.arange(1000) < count, a + b + v, np.nan)}
+
+    def rare_labels():
+        chances = np.arange(1, 41) ** -1.5
+        codes = rng.choice(40, (2, 500), p=chances / chances.sum())
+        return {name: [f"label {code}" for code in own] for name, own in zip("ab", codes, strict=True)}
+
+    def pairs(graph):
+        return {"".join(sorted((edge.cause, edge.effect))) for edge in graph.edges}
+
+    for name, draw, holds in [
+        ("x and y in different halves: just z - x and z - y", halves, lambda found: found == {"xz", "yz"}),
+        ("c in 20 rows: a - b is kept", partial(nearly_empty, 20), lambda found: "ab" in found),
+        ("c in 100 rows: a - b is kept", partial(nearly_empty, 100), lambda found: "ab" in found),
+        ("c in 100 rows: all three edges", partial(nearly_empty, 100), lambda found: len(found) == 3),
+        ("two categories of 40 labels, n = 500: no edge", rare_labels, lambda found: not found),
+    ]:
+        tables, shares = [draw() for _ in range(report.draws(200))], {}
+        for title, method in methods.items():
+            shares[title] = np.mean([holds(pairs(method(data, nan_policy="omit"))) for data in tables])
+        report.row(table=name, **shares)
+
+
 def checks(report: Report) -> None:
     """How often `check` rejects the true graph, and one that lacks a strong edge."""
     rng = report.rng
@@ -359,4 +496,4 @@ def intervals(report: Report) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main(tables, checks, arrows, items, hidden, series, intervals)
+    main(tables, cells, outcomes, gaps, checks, arrows, items, hidden, series, intervals)
