@@ -22,7 +22,7 @@ OVERHEAD = 2000
 #: The work is counted after about this many rows.
 PIECE = 2_000_000
 #: A thin test counts if the pair's own correlation would show this clearly on its rows, as a chi-squared.
-AMPLE = 50
+AMPLE = 25
 
 
 @dataclass
@@ -98,11 +98,13 @@ class Judge:
             return self.test.upper_bound(correlations, ranks, linear.rows, self.sample)
         # With gaps a test has fewer rows than the correlations, and other ones. Rounding them down to
         # powers of 1.2 leaves few kinds of query.
-        steps = np.floor(np.log(np.maximum(0.45 * linear.rows_for(queries), 1)) / np.log(1.2))
+        rows = 1.2 ** np.floor(np.log(np.maximum(0.45 * linear.rows_for(queries), 1)) / np.log(1.2))
+        is_whole = np.array([len(gaps) == 0 for gaps in linear.gaps])
+        rows[is_whole[queries].all(axis=1)] = linear.rows
         bounds = np.ones(len(queries))
-        for step in np.unique(steps[steps > 0]):
-            own = steps == step
-            bounds[own] = self.test.upper_bound(correlations[own], ranks[own], 1.2**step, self.sample)
+        for count in np.unique(rows[rows > 1]).tolist():
+            own = rows == count
+            bounds[own] = self.test.upper_bound(correlations[own], ranks[own], count, self.sample)
         return bounds
 
     def _has_rows(self, queries: Indices) -> Mask:
