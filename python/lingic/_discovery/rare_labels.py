@@ -9,7 +9,7 @@ from lingic._data.reading import Sample
 from lingic._data.table import Table
 
 #: A label with fewer rows is rare. Rare labels are pooled if they have at most this share of the rows.
-FEWEST_ROWS, MOST_POOLED = 5, 0.2
+FEWEST_ROWS, MOST_POOLED = 10, 0.3
 
 
 def pool_rare_labels(sample: Sample) -> Sample:
