@@ -24,7 +24,7 @@ FAR = 2 * GAP
 FEW_VALUES, MOST_VALUES, MOST_ROWS = 6, 0.03, 0.15
 #: For each of them, this many other rows lie off the median: a few claims among zeros show no tail.
 ROWS_INSIDE = 4
-#: The tail's pace comes from the values just inside a gap: twenty, or this share of the rows.
+#: A tail's pace comes from the values just inside a gap: twenty, or this share of the rows off the median.
 FEWEST_STEPS, STEPS_SHARE = 20, 0.04
 #: At that pace, one value jumps the gap with at most the first chance, and as many as did with the second.
 JUMP_CHANCE, GAP_CHANCE = 0.1, 0.02
@@ -139,7 +139,7 @@ def _count_beyond_gap(distances: Floats, counts: Indices, rows: int, rows_off_me
     # On this scale, a tail's steps times their ranks are alike and exponential (Renyi, 1953).
     logs = np.log(distances + quartile)
     steps = -np.diff(logs) * np.arange(1, len(logs))
-    window = max(FEWEST_STEPS, int(STEPS_SHARE * rows))
+    window = max(FEWEST_STEPS, int(STEPS_SHARE * rows_off_median))
     for rank, end in zip(ranks[is_gap][::-1], ends[is_gap][::-1], strict=True):
         pace = steps[end : end + window].sum() / window
         jump = math.exp((logs[end] - logs[rank - 1]) / max(pace, 1e-9))
