@@ -1,7 +1,7 @@
 //! LiNGIC and HSIC: a statistic, and where it lies under the null.
 
 use super::{Outcome, Query, Test};
-use crate::data::{Column, Groups};
+use crate::data::{Column, Groups, without};
 use crate::kernel::criterion::{Criterion, Parts, Role, default_bandwidth};
 use crate::kernel::gram::{matrices::Gram, pairing};
 use crate::kernel::statistic::Statistic;
@@ -9,8 +9,11 @@ use crate::kernel::variable::{Memo, Variable};
 use crate::null::gamma::{self, Tail};
 use crate::null::moments::{Moments, mean, moments};
 use crate::null::permutation::{self, Resamples};
-use crate::regression::Pair;
+use crate::regression::{Basis, Pair};
 use crate::runtime::{Result, parallel};
+
+/// With more weight in its own fit, a row's residual is mostly the fit's doing.
+const MOST_LEVERAGE: f64 = 0.3;
 
 #[derive(Clone, Copy)]
 pub enum Null {
@@ -75,7 +78,9 @@ impl Kernel {
                 .extend(self.tails(&corrected, freedom * corrected.observed()?.iter().sum::<f64>())?);
         }
         if outcome.residual_pair {
-            outcome.tails.extend([self.group_tails(x, y)?, self.group_tails(y, x)?].concat());
+            outcome
+                .tails
+                .extend([self.tails_against_the_fit(x, y)?, self.tails_against_the_fit(y, x)?].concat());
         }
         Ok(outcome)
     }
@@ -108,14 +113,50 @@ impl Kernel {
         Ok(Vec::from_iter(conditioned.then_some([Role::Conditioned; 2])))
     }
 
-    /// On few rows, spikes move their group's mean so far that the other residuals tell the groups apart,
-    /// clipped or not. So if a regressor only marks groups, residuals from their medians must reject too.
-    pub(super) fn group_tails(&self, regressor: &Variable, residual: &Variable) -> Result<Vec<Tail>> {
-        let groups = (regressor.rows() < 1000).then(|| Groups::marked_by(&regressor.columns)).flatten();
-        let (Some(groups), Some(y)) = (groups, residual.single()) else { return Ok(vec![]) };
-        if !residual.is_peaked()? {
+    /// On few rows, the fit's own error can pass for dependence. These readings must reject too.
+    pub(super) fn tails_against_the_fit(
+        &self,
+        regressor: &Variable,
+        residual: &Variable,
+    ) -> Result<Vec<Tail>> {
+        Ok([self.leverage_tails(regressor, residual)?, self.group_tails(regressor, residual)?].concat())
+    }
+
+    /// A row that all but sets its own fit has a residual unlike any other. So the pair is read without it.
+    fn leverage_tails(&self, regressor: &Variable, residual: &Variable) -> Result<Vec<Tail>> {
+        let n = regressor.rows();
+        let most = MOST_LEVERAGE.max(3.0 * (regressor.columns.len() + 1) as f64 / n as f64);
+        let reach = |column: &Column| column.scale.range.1.max(-column.scale.range.0);
+        if regressor.single().is_some_and(|column| reach(column).powi(2) < most * n as f64) {
             return Ok(vec![]);
         }
+        let leverages = Basis::new(&regressor.columns)?.leverages(n)?;
+        let rows = Vec::from_iter((0..n).filter(|&row| leverages[row] > most));
+        if rows.is_empty() {
+            return Ok(vec![]);
+        }
+        let kept = |side: &Variable| -> Result<Vec<_>> {
+            side.columns
+                .iter()
+                .map(|column| without(column.standardized()?.as_slice().into(), &rows))
+                .collect()
+        };
+        let (values, memos) = ([kept(regressor)?, kept(residual)?], <[Memo; 2]>::default());
+        let bandwidth = residual.bandwidth / (residual.columns.len() as f64).sqrt();
+        let side = |side: usize| Ok(Variable::new(&Column::all(&values[side])?, bandwidth, &memos[side]));
+        let (x, y) = (side(0)?, side(1)?);
+        if x.columns.is_empty() || y.columns.is_empty() {
+            return Ok(vec![Tail::Counted(1.0)]);
+        }
+        let statistic = self.statistic(&x, &y, self.readings(&x, &y, true)?[0])?;
+        self.tails(&statistic, statistic.observed()?.iter().sum())
+    }
+
+    /// The error of a group's mean tells the groups apart where the noise has spikes or few values.
+    /// So if a regressor only marks groups, the residuals are taken from their medians.
+    fn group_tails(&self, regressor: &Variable, residual: &Variable) -> Result<Vec<Tail>> {
+        let groups = (regressor.rows() < 1000).then(|| Groups::marked_by(&regressor.columns)).flatten();
+        let (Some(groups), Some(y)) = (groups, residual.single()) else { return Ok(vec![]) };
         let (mut values, memo) = (y.standardized()?, Memo::default());
         groups.subtract_medians(&mut values);
         let y = Variable::new(&[Column::new(&values)?], residual.bandwidth, &memo);

@@ -43,7 +43,7 @@ impl Residual {
             // The fit takes degrees of freedom from the residual that its permutations get back.
             let freedom = (1.0 - x.columns.len() as f64 / (rows - 1) as f64).max(0.0);
             outcome.tails = Kernel::LINGIC.tails(&statistic, freedom * outcome.statistic)?;
-            outcome.tails.extend(Kernel::LINGIC.group_tails(&x, &y)?);
+            outcome.tails.extend(Kernel::LINGIC.tails_against_the_fit(&x, &y)?);
             Ok((outcome, x.is_saturated()?))
         };
         let usual = default_bandwidth(rows, false);

@@ -50,17 +50,25 @@ pub struct Residual {
 impl Residual {
     /// By least squares; or if `robust`, Huber's residual: clipped, and still orthogonal to the basis.
     pub fn new(basis: &Basis, column: &Column, robust: bool) -> Result<Self> {
-        let Projection { values, slopes, .. } = basis.project_out(column)?;
-        let plain = Self { values, unit: column.scale.spread(), slopes, clipped: 0 };
+        let plain = || -> Result<Self> {
+            let Projection { values, slopes, .. } = basis.project_out(column)?;
+            Ok(Self { values, unit: column.scale.spread(), slopes, clipped: 0 })
+        };
         if !robust {
-            return Ok(plain);
+            return plain();
         }
-        let found = plain.resist_outliers(basis)?;
+        let mut found = plain()?.resist_outliers(basis, 0.0)?;
         let has_shrunk = found.as_ref().is_none_or(|own| own.unit < 0.9 * column.scale.spread());
         if has_shrunk && column.is_mostly_one_value() {
             // Clipping took the rare values, and what is left is the fit's own error: a function of the basis.
-            let tamed = column.clipped()?;
-            return Ok(Self { clipped: tamed.scale.clipped, ..Self::new(basis, &tamed, false)? });
+            // So the residual is clipped no more tightly than the column would be.
+            let (low, high) = column.clipped()?.scale.limits;
+            let least_reach = (high - low) / 2.0 / column.scale.raw_moments().1;
+            found = if least_reach.is_finite() {
+                plain()?.resist_outliers(basis, least_reach)?
+            } else {
+                Some(plain()?)
+            };
         }
         if let Some(found) = found {
             return Ok(found);
@@ -70,12 +78,15 @@ impl Residual {
         Self::new(basis, &tamed, tamed.scale.clipped > column.scale.clipped)
     }
 
-    /// `None` if clipping leaves only rounding error.
-    fn resist_outliers(mut self, basis: &Basis) -> Result<Option<Self>> {
+    /// `least_reach` is in standard deviations of the column. `None` if clipping leaves only rounding error.
+    fn resist_outliers(mut self, basis: &Basis, least_reach: f64) -> Result<Option<Self>> {
         let (unit, mut share) = (self.unit, 1.0);
         for round in 0.. {
             let (column, mut outer) = (Column::new(&self.values)?, Vec::new());
-            let scale = column.clipped()?.scale;
+            let mut scale = column.clipped()?.scale;
+            if share * (scale.limits.1 - scale.limits.0) < 2.0 * least_reach {
+                scale = column.within(scale.raw_moments().0, least_reach / share)?.scale;
+            }
             if scale.clipped == 0 && round == 0 {
                 break;
             }
