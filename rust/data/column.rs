@@ -174,6 +174,11 @@ impl<'a> Column<'a> {
         self.values.len()
     }
 
+    /// How many codes a category's labels span; 0 for numbers.
+    pub fn labels(&self) -> usize {
+        if self.scale.is_category { self.scale.raw_range.1 as usize + 1 } else { 0 }
+    }
+
     pub fn is_constant(&self) -> bool {
         self.scale.gain == 0.0
     }

@@ -38,8 +38,7 @@ impl FixedEffects {
         columns: &'b [Column<'a>],
         most: usize,
     ) -> Result<(Option<Self>, Vec<&'b Column<'a>>)> {
-        let is_large =
-            |column: &&Column| column.scale.is_category && column.scale.raw_range.1 as usize >= most;
+        let is_large = |column: &&Column| column.labels() > most;
         let (large, others): (Vec<_>, Vec<_>) = columns.iter().partition(is_large);
         let categories = large.into_iter().map(Groups::new).collect::<Result<Vec<_>>>()?;
         Ok(((!categories.is_empty()).then(|| Self::new(categories)).transpose()?, others))

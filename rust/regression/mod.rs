@@ -8,6 +8,7 @@ mod discrete;
 mod fit;
 mod fixed_effects;
 mod moments;
+mod products;
 mod robust;
 
 pub use basis::partial_out;
@@ -21,6 +22,7 @@ pub(crate) use fit::Pair;
 pub(crate) use fixed_effects::FixedEffects;
 pub(crate) use moments::{Forward, Sweep};
 pub use moments::{MATRIX_ROUNDING, least_variance_order, partial_correlations};
+pub(crate) use products::shared_products;
 pub use robust::residuals;
 pub(crate) use robust::{Residual, without_wild_rows};
 

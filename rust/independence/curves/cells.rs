@@ -9,7 +9,7 @@ use crate::runtime::{Result, memory, parallel};
 use fearless_simd::{f64x8, prelude::*};
 use std::array::from_fn;
 
-const ROWS_PER_BIN: usize = 12;
+const ROWS_PER_BIN: usize = 8;
 const MOST_BINS: usize = 48;
 /// Those of a column that is crossed with a category.
 const COARSE_BINS: usize = 2;
@@ -32,20 +32,15 @@ pub fn any(
     let [x, y] =
         [sides[0].residual.every(step).standardized()?, sides[1].residual.every(step).standardized()?];
     let features = Features::new(x, y);
-    let misleads = |partition: &Partition| {
-        parallel::poll()?;
-        Ok(misleads(&features.explained(partition)?))
-    };
     for (place, column) in given.iter().enumerate() {
         let own = Partition::new(&column.every(step), (features.x.len() / ROWS_PER_BIN).clamp(2, MOST_BINS))?;
-        if misleads(&own)? {
+        let alone = features.explained(&own)?;
+        if misleads(&alone) {
             return Ok(true);
         }
-        for (_, other) in
-            given.iter().enumerate().filter(|&(other, _)| column.scale.is_category && other != place)
-        {
-            if let Some(crossed) = own.crossed(&Partition::new(&other.every(step), COARSE_BINS)?)?
-                && misleads(&crossed)?
+        for other in (0..given.len()).filter(|&other| column.scale.is_category && other != place) {
+            if let Some(crossed) = own.crossed(&Partition::new(&given[other].every(step), COARSE_BINS)?)?
+                && misleads(&features.explained(&crossed)?.beyond(&alone))
             {
                 return Ok(true);
             }
@@ -59,7 +54,7 @@ impl Partition {
     fn new(column: &Column, bins: usize) -> Result<Self> {
         if column.scale.is_category {
             let cells = memory::collect(column.raw().iter().map(|&code| code as u32))?;
-            return Ok(Self { cells, count: column.scale.raw_range.1 as usize + 1 });
+            return Ok(Self { cells, count: column.labels() });
         }
         let (values, mut cells) = (column.standardized()?, memory::filled(0, column.rows())?);
         // `bend` stays within this of zero.
@@ -107,6 +102,7 @@ impl Features {
     }
 
     fn explained(&self, partition: &Partition) -> Result<Explained> {
+        parallel::poll()?;
         let mut cells = memory::filled(Aligned([0.0; LANES]), partition.count)?;
         let mut fitted = self.of_means.map(|row| row.map(|product| -product));
         vectorized!(|simd| {

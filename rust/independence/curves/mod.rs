@@ -9,14 +9,17 @@ mod polynomials;
 
 use super::{Nonlinear, Outcome};
 use crate::data::Column;
-use crate::regression::Pair;
+use crate::regression::{Pair, shared_products};
 use crate::runtime::Result;
+use std::array::from_fn;
 
 /// Weaker evidence, about a p-value of 0.2, misleads nobody.
 const LEAST_STRENGTH: f64 = 0.8;
 /// What is shared must shift the normal score by this much, and by this share of the evidence.
 const LEAST_SHIFT: f64 = 0.3;
 const LEAST_SHARE: f64 = 0.12;
+/// What would explain this share of the evidence need not stand out from chance as clearly.
+const LARGE_SHARE: f64 = 0.3;
 
 /// Those of x, then those of y.
 const FEATURES: usize = 2 * OF_A_SIDE;
@@ -82,17 +85,45 @@ fn share_a_curve(pair: &Pair, sides: [Side; 2], strength: f64) -> Result<bool> {
     let least_score = (1.0 + 0.2 * log_rows + surplus).min(3.0);
     let least_in_cells = (0.45 * log_rows + surplus).min(3.5);
     let misleads = |fit: &Explained, features: usize, least_score: f64| {
-        let is_large =
-            |(shared, score): (f64, f64)| shared * (n as f64).sqrt() > least_shift && score > least_score;
+        let is_large = |(shared, score): (f64, f64)| {
+            let shift = shared * (n as f64).sqrt();
+            shift > least_shift && score > least_score || shift > LARGE_SHARE * strength && score > 2.0
+        };
         (0..features).any(|a| (0..features).any(|b| is_large(fit.shared(a, OF_A_SIDE + b))))
     };
     let (whole, parts) = polynomials::fit(pair, sides, step)?;
     Ok(misleads(&whole, OF_A_SIDE, least_score)
         || parts.iter().any(|fit| misleads(fit, 1, least_score))
+        || share_a_product(pair.source[2], sides, step, least_shift)?
         || cells::any(pair.source[2], sides, step, |fit| misleads(fit, OF_A_SIDE, least_in_cells))?)
 }
 
+/// Among more columns than `polynomials` takes, whether a product or a square shifts the score this much.
+fn share_a_product(given: &[Column], sides: [Side; 2], step: usize, least_shift: f64) -> Result<bool> {
+    let numeric = Vec::from_iter(given.iter().filter(|column| !column.scale.is_category));
+    if numeric.len() <= polynomials::MOST_COLUMNS {
+        return Ok(false);
+    }
+    let read = |column: &Column| column.every(step).standardized();
+    let columns = numeric.into_iter().map(read).collect::<Result<Vec<_>>>()?;
+    let (x, y) = (read(sides[0].residual)?, read(sides[1].residual)?);
+    let found = shared_products(&Vec::from_iter(columns.iter().map(Vec::as_slice)), [&x, &y])?;
+    let shared = found.iter().map(|product| product.size()).sum::<f64>() / x.len() as f64;
+    Ok(shared * (sides[0].residual.rows() as f64).sqrt() > least_shift)
+}
+
 impl Explained {
+    /// What it explains of what a `smaller` fit within it leaves.
+    fn beyond(&self, smaller: &Self) -> Self {
+        let less = |products: &Products| from_fn(|a| from_fn(|b| products[a][b] - smaller.fitted[a][b]));
+        Self {
+            total: less(&self.total),
+            fitted: less(&self.fitted),
+            parameters: self.parameters - smaller.parameters,
+            rows: self.rows - smaller.parameters,
+        }
+    }
+
     /// How much of two features' correlation lies in their fits, and that as a normal score.
     fn shared(&self, a: usize, b: usize) -> (f64, f64) {
         let scaled = |products: &Products, a: usize, b: usize| {

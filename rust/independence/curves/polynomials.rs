@@ -9,7 +9,7 @@ use std::array::from_fn;
 use std::ops::Range;
 
 /// With more conditioning columns, only the indexes get curves.
-const MOST_COLUMNS: usize = 8;
+pub const MOST_COLUMNS: usize = 8;
 const DEGREE: usize = 3;
 /// Under this many rows, a fit of all the functions at once is mostly noise. Each curve, product and step is
 /// then tried alone too.

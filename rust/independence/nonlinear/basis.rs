@@ -3,7 +3,7 @@
 //! The set is the same under any order and any signs of the columns.
 
 use crate::data::{Column, Groups, Ranks};
-use crate::regression::{FixedEffects, Strip};
+use crate::regression::{FixedEffects, Strip, shared_products};
 use crate::runtime::simd::{LANES, exp, load, vectorized};
 use crate::runtime::{Result, parallel};
 use fearless_simd::prelude::*;
@@ -25,12 +25,21 @@ pub struct Variable {
     source: usize,
     /// The distance between its bumps, in normal scores, if it has any.
     pub spacing: f64,
+    /// How many functions its curve has.
+    pub functions: usize,
 }
 
 impl Variable {
     pub fn new(values: Vec<f64>, source: usize) -> Result<Self> {
         let ranks = Ranks::new(&values)?;
-        Ok(Self { scores: ranks.normal_scores()?, ranks, values, source, spacing: f64::INFINITY })
+        Ok(Self {
+            scores: ranks.normal_scores()?,
+            ranks,
+            values,
+            source,
+            spacing: f64::INFINITY,
+            functions: 0,
+        })
     }
 
     pub fn distinct(&self) -> usize {
@@ -80,6 +89,7 @@ pub struct Basis {
     monomials: Vec<Vec<usize>>,
     /// Those that the data called for.
     found_steps: Vec<Step>,
+    has_every_product: bool,
     /// About how many functions the rows can afford.
     budget: usize,
 }
@@ -87,7 +97,9 @@ pub struct Basis {
 impl Basis {
     /// `None` if no column varies.
     pub fn new(given: &[Column], rows: usize) -> Result<Option<Self>> {
-        let (effects, columns) = FixedEffects::split(given, MOST_INDICATORS)?;
+        // Beside fixed effects, even a small category is best one of them, as they can be crossed.
+        let has_large = given.iter().any(|column| column.labels() > MOST_INDICATORS);
+        let (effects, columns) = FixedEffects::split(given, if has_large { 2 } else { MOST_INDICATORS })?;
         let variables = parallel::map(columns.len(), 30 * rows, |source| match columns[source] {
             column if column.scale.is_category => {
                 Groups::new(column)?.indicators().map(|values| Variable::new(values?, source)).collect()
@@ -102,8 +114,17 @@ impl Basis {
         let free = rows.saturating_sub(absorbed) as f64;
         let budget = (0.85 * (free / 5.0).min(4.0 * free.powf(0.45))).min(MOST_FUNCTIONS) as usize;
         let (terms, monomials, found_steps) = Default::default();
-        let mut basis =
-            Self { variables, effects, width: 0, lines: 1 + count, terms, monomials, found_steps, budget };
+        let mut basis = Self {
+            variables,
+            effects,
+            width: 0,
+            lines: 1 + count,
+            terms,
+            monomials,
+            found_steps,
+            has_every_product: true,
+            budget,
+        };
         basis.add(Term::Constant);
         (0..count).for_each(|variable| basis.add(Term::Line(variable)));
         basis.add_curves();
@@ -137,7 +158,7 @@ impl Basis {
         }
         self.add(Term::Step(step));
         let (columns, mut products) = (self.columns().len(), Vec::new());
-        if step.variable < columns {
+        if step.variable < columns && 12 * (columns - 1) <= self.budget {
             let is_other = |variable: usize| variable != step.variable && variable < columns;
             products.extend(
                 (0..columns).filter(|&other| is_other(other)).map(|other| Term::LineAfter(step, other)),
@@ -145,10 +166,24 @@ impl Basis {
             let earlier = self.found_steps.iter().filter(|other| is_other(other.variable));
             products.extend(earlier.map(|&other| Term::StepAfter(step, other)));
         }
-        if 8 * products.len() <= self.budget {
-            products.into_iter().for_each(|term| self.add(term));
-        }
+        products.into_iter().for_each(|term| self.add(term));
         self.found_steps.push(step);
+    }
+
+    /// Where the budget had no room for every product, adds those that both `residuals` follow.
+    pub fn add_shared_products(&mut self, residuals: [&[f64]; 2]) -> Result<()> {
+        if self.has_every_product {
+            return Ok(());
+        }
+        let columns = Vec::from_iter(self.columns().iter().map(|column| column.values.as_slice()));
+        let room = (residuals[0].len() / 2).saturating_sub(self.width).min(self.budget);
+        for product in shared_products(&columns, residuals)?.into_iter().take(room) {
+            let term = Term::Product(product.columns.0, product.columns.1);
+            if !self.terms.contains(&term) {
+                self.add(term);
+            }
+        }
+        Ok(())
     }
 
     /// Whether a curve in a fit can be more than a curve in one column.
@@ -173,6 +208,7 @@ impl Basis {
     /// A mean for each value if `count` functions allow that, and otherwise bumps.
     fn add_curve(&mut self, variable: usize, count: usize) {
         let own = &mut self.variables[variable];
+        own.functions = count;
         if own.distinct() <= count + 2 {
             let starts = own.ranks.ends[..own.distinct() - 1].to_vec();
             starts
@@ -190,11 +226,12 @@ impl Basis {
     /// Of two variables as they are: all pairs, or only the squares, as far as the budget allows.
     fn add_products(&mut self) {
         let variables = &self.variables;
-        let mut pairs = Vec::from_iter((0..variables.len()).flat_map(|i| (0..=i).map(move |j| (i, j))));
+        let mut pairs = Vec::from_iter((0..variables.len()).flat_map(|i| (0..=i).map(move |j| (j, i))));
         pairs.retain(|&(i, j)| {
             if i == j { variables[i].distinct() > 2 } else { variables[i].source != variables[j].source }
         });
         if pairs.len() > self.budget {
+            self.has_every_product = false;
             pairs.retain(|(i, j)| i == j && 3 * variables.len() < self.budget);
         }
         pairs.into_iter().for_each(|(i, j)| self.add(Term::Product(i, j)));

@@ -119,6 +119,7 @@ fn residual_features(smoother: &mut Smoother, sides: &[Side; 2]) -> Result<Optio
         let none = memory::filled(0.0, n)?;
         let leading = [x.first(), x.get(1), y.first(), y.get(1)].map(|own| own.unwrap_or(&none).as_slice());
         steps::add(&mut smoother.basis, leading, After::Curves)?;
+        smoother.basis.add_shared_products([&x[0], &y[0]])?;
         // One jump is a step's to follow. What the first steps leave may be too rough for more of them.
         if (rounds > 0 || !smoother.has_grown())
             && let Some(richer) = roughness::add(&smoother.basis, [&x[0], &y[0]])?
@@ -161,21 +162,26 @@ fn first_fit<'a>(smoother: &mut Smoother, sides: &'a [Side; 2]) -> Result<FirstF
     let [x, y] = [of_x, of_y].map(better_scale);
     let fits = [&smoother.linear(x), &smoother.linear(y), x, y];
     let (mut residuals, n) = (smoother.residuals(&fits)?, x.column.len());
+    let sizes = [centred_sizes(&residuals[0])?, centred_sizes(&residuals[1])?];
     if smoother.basis.needs_indexes() {
         // A fit that adds little to the noise of the one before it leaves no curve that matters.
+        let least_gain = (n as f64).sqrt().recip();
         let variances = fits.map(|fit| fit.unexplained / smoother.degrees(fit).max(1.0));
-        let before = [1.0, 1.0, variances[0], variances[1]];
-        let least_gain = 1.0 + (n as f64).sqrt().recip();
-        let places = Vec::from_iter((0..4).filter(|&place| before[place] > least_gain * variances[place]));
-        let indexes = parallel::map(places.len(), 30 * n, |k| {
-            let fitted =
-                fits[places[k]].column.iter().zip(&residuals[places[k]]).map(|(own, left)| own - left);
-            Variable::new(memory::collect(fitted)?, usize::MAX)
-        })?;
-        indexes.into_iter().for_each(|index| smoother.basis.add_index(index));
+        let (before, mut indexes) = ([1.0, 1.0, variances[0], variances[1]], Vec::new());
+        for place in (0..4).filter(|&place| before[place] > (1.0 + least_gain) * variances[place]) {
+            let fitted = fits[place].column.iter().zip(&residuals[place]).map(|(own, left)| own - left);
+            indexes.push(memory::collect(fitted)?);
+        }
+        for own in &sizes {
+            indexes.extend(smoother.linear_trend(own, least_gain)?);
+        }
+        for index in
+            parallel::map_mut(indexes.into_iter(), 30 * n, |_, values| Variable::new(values, usize::MAX))?
+        {
+            smoother.basis.add_index(index);
+        }
     }
-    let [x_sizes, y_sizes] = [centred_sizes(&residuals[0])?, centred_sizes(&residuals[1])?];
-    steps::add(&mut smoother.basis, [&residuals[0], &x_sizes, &residuals[1], &y_sizes], After::Lines)?;
+    steps::add(&mut smoother.basis, [&residuals[0], &sizes[0], &residuals[1], &sizes[1]], After::Lines)?;
     Ok(FirstFit { scales: [x.column, y.column], residuals: residuals.split_off(2) })
 }
 

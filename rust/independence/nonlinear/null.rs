@@ -91,17 +91,20 @@ fn invariants(points: &Features, weights: &[f64]) -> Result<Invariants> {
 /// Of residual features: a weighted chi-squared, whose weights come from the covariance of their products.
 /// That allows for any spread that changes with the conditioning columns.
 pub fn given(smoother: &mut Smoother, sides: &[Side; 2], residuals: &[Features; 2]) -> Result<Moments> {
-    let mut weights = smoother.freedoms()?;
-    weights.iter_mut().for_each(|free| *free = free.max(LEAST_FREEDOM).sqrt().recip());
+    let freedoms = smoother.freedoms()?;
+    let weights = memory::collect(freedoms.iter().map(|free| free.max(LEAST_FREEDOM).sqrt().recip()))?;
     let sizes = [times(&sizes(&residuals[0])?, &weights)?, times(&sizes(&residuals[1])?, &weights)?];
     // That covariance shrinks to nothing when rare values happen never to share a row, and swells when they
     // do. As in a score test, their expected count then stands in for the observed one.
     let mut expected = 0.0;
     if sides.iter().all(|side| side.features.is_some()) {
-        expected = smoother.product_of_fits(&sizes[0], &sizes[1])? / weights.len() as f64;
+        // Each row's sizes are predicted from the other rows.
+        let (products, degrees) = (times(&sizes[0], &sizes[1])?, aview1(&freedoms).sum().max(1.0));
+        let own = aview1(&products).sum() - dot(&products, &freedoms);
+        expected = (smoother.product_of_fits(&sizes[0], &sizes[1])? - own) / degrees;
         if sides.iter().all(|side| side.groups.is_none()) && is_sparse(&sizes) {
             let moments = over_pairings(sides, residuals)?;
-            return Ok(moments.times((expected / moments.mean).max(1.0)));
+            return Ok(moments.times((expected / moments.mean).max((weights.len() - 1) as f64 / degrees)));
         }
     }
     let Traces { powers: [first, second, third], of_rows } =

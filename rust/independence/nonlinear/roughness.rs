@@ -8,14 +8,17 @@ use crate::runtime::simd::dot;
 use crate::runtime::{Result, memory};
 
 /// As a normal score.
-const LEAST_EVIDENCE: f64 = 3.5;
+const LEAST_EVIDENCE: f64 = 2.5;
 const FEWEST_ROWS_PER_BIN: usize = 4;
 
 /// The fixed effects with the column that the `residuals` follow most clearly, if any is beyond chance.
 pub fn add(basis: &Basis, residuals: [&[f64]; 2]) -> Result<Option<FixedEffects>> {
     let n = residuals[0].len();
-    let curved = basis.columns().iter().filter(|column| column.distinct() > 2).map(bins);
-    let judged = curved.map(|bins| (lack_of_fit(&bins, residuals), bins));
+    let curved = basis.columns().iter().filter(|column| column.distinct() > column.functions + 2);
+    let judged = curved.map(|column| {
+        let bins = bins(column);
+        (lack_of_fit(&bins, column.functions + 2, residuals), bins)
+    });
     let roughest =
         judged.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(evidence, _)| *evidence > LEAST_EVIDENCE);
     let Some((_, bins)) = roughest else { return Ok(None) };
@@ -47,12 +50,14 @@ fn bins(column: &Variable) -> Vec<&[u32]> {
     bins
 }
 
-/// The squares between the bins, less their mean by chance, in standard deviations.
-fn lack_of_fit(bins: &[&[u32]], residuals: [&[f64]; 2]) -> f64 {
+/// The squares between the bins, less their mean by chance, in standard deviations. The column's curve has
+/// `fitted` so many parameters already.
+fn lack_of_fit(bins: &[&[u32]], fitted: usize, residuals: [&[f64]; 2]) -> f64 {
     let score = |values: &[f64]| {
         let sum = |rows: &[u32]| rows.iter().map(|&row| values[row as usize]).sum::<f64>();
         let between: f64 = bins.iter().map(|rows| sum(rows).powi(2) / rows.len() as f64).sum();
-        let (variance, degrees) = (dot(values, values) / values.len() as f64, bins.len() as f64);
+        let variance = dot(values, values) / (values.len() - fitted) as f64;
+        let degrees = bins.len().saturating_sub(fitted).max(bins.len() / 2).max(1) as f64;
         (between / variance - degrees) / (2.0 * degrees).sqrt()
     };
     // It misleads only if both sides have it.

@@ -4,6 +4,7 @@ use super::basis::Basis;
 use crate::regression::{Cholesky, Combinations, Design, Fill, FixedEffects, Rows, Strip};
 use crate::runtime::simd::{add_scaled, dot, vectorized};
 use crate::runtime::{Result, memory};
+use ndarray::Array1;
 use std::array::from_fn;
 use std::ops::Range;
 
@@ -76,10 +77,35 @@ impl Smoother {
         Ok((width..).zip(columns).map(fit).collect())
     }
 
+    /// How many of the functions in use are the constant or lines.
+    fn lines(&self) -> usize {
+        self.factor.used.iter().take_while(|&&place| place < self.basis.lines).count()
+    }
+
+    /// A centred column's fit on the lines, if it explains this share more than chance would. It takes no pass
+    /// over the other functions.
+    pub fn linear_trend(&self, column: &[f64], least_share: f64) -> Result<Option<Vec<f64>>> {
+        let (mut within, lines) = (memory::copy(column)?, self.basis.columns());
+        self.basis.effects.as_ref().map_or(Ok(()), |effects| effects.remove_from(&mut within))?;
+        let mut products = Array1::zeros(self.basis.width);
+        (1..).zip(lines).for_each(|(place, line)| products[place] = dot(&line.values, &within));
+        let coordinates = &self.factor.coordinates(products.view())[..self.lines()];
+        let by_chance = lines.len() as f64 / self.rows as f64;
+        if dot(coordinates, coordinates) <= (least_share + by_chance) * dot(column, column) {
+            return Ok(None);
+        }
+        let mut trend = memory::filled(0.0, self.rows)?;
+        for (&place, slope) in self.factor.used.iter().zip(self.factor.slopes(coordinates)) {
+            if place > 0 {
+                add_scaled(&mut trend, slope, &lines[place - 1].values);
+            }
+        }
+        Ok(Some(trend))
+    }
+
     /// The same column's fit on the lines alone.
     pub fn linear<'a>(&self, fit: &Fit<'a>) -> Fit<'a> {
-        let lines = self.factor.used.iter().take_while(|&&place| place < self.basis.lines).count();
-        let (kept, dropped) = fit.coordinates.split_at(lines);
+        let (kept, dropped) = fit.coordinates.split_at(self.lines());
         Fit { coordinates: kept.to_vec(), unexplained: fit.unexplained + dot(dropped, dropped), ..*fit }
     }
 
