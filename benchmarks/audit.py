@@ -6,8 +6,9 @@ python benchmarks/audit.py [--quick] [--seed N] [section ...]
 import json
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from common import Report, main
 from joblib import Parallel, delayed
 
 REAL = Path(__file__).parents[2] / "shared" / "data" / "real"
-DRAWS = {50: 1000, 500: 1000, 5000: 400}
+DRAWS = {50: 1000, 500: 500, 5000: 240}
 #: So many of the worst cells are drawn again, with so many times the draws.
 RERUNS, RERUN_FACTOR = 25, 5
 SHOWN = 10
@@ -105,8 +106,18 @@ def run_cells(report: Report, jobs: list[tuple[Cell, list[str]]], factor: int = 
 
 
 def crossed(report: Report) -> None:
-    """False positives on simulated columns: by test, by kind of column, and in the worst cells."""
-    findings = run_cells(report, [(cell, tests_of(cell)) for cell in cells(report.rng)])
+    """False positives where kinds of column are crossed with the ways in which `given` acts."""
+    summarise(report, cells(report.rng))
+
+
+def plain(report: Report) -> None:
+    """False positives with nothing given, on every pair of kinds."""
+    summarise(report, [Cell(x, y, "normal", "absent", (), n) for x, y, n in product(KINDS, KINDS, SIZES)])
+
+
+def summarise(report: Report, chosen: list[Cell]) -> None:
+    """By test, by kind of column, and in the worst cells."""
+    findings = run_cells(report, [(cell, tests_of(cell)) for cell in chosen])
     for test in TESTS:
         own = [finding for finding in findings if finding.test == test]
         means = {f"mean, n = {n:,}": np.mean([one.rate for one in own if one.cell.n == n]) for n in SIZES}
@@ -133,16 +144,15 @@ def pooled(findings: list[Finding], kind: str, level: float) -> float:
     return share(np.concatenate(own), level) if own else 0.0
 
 
-def real_tables(folder: Path) -> Iterator[tuple[str, pd.DataFrame]]:
-    """The real ones that have four columns or more, with text and coded categories as categoricals."""
-    for name, about in json.loads((folder / "index.json").read_text()).items():
-        table = pd.read_csv(folder / f"{name}.csv").drop(columns=about.get("time", []))
-        if about["real"] and table.shape[1] >= 4:
-            labelled = [*about.get("categories", []), *table.select_dtypes(exclude=["number", "bool"])]
-            yield name, table.astype(dict.fromkeys(labelled, "category"))
+def real_table(folder: Path, name: str) -> pd.DataFrame:
+    """Without its dates, and with text and coded categories as categoricals."""
+    about = json.loads((folder / "index.json").read_text())[name]
+    table = pd.read_csv(folder / f"{name}.csv").drop(columns=about.get("time", []))
+    labelled = [*about.get("categories", []), *table.select_dtypes(exclude=["number", "bool"])]
+    return table.astype(dict.fromkeys(labelled, "category"))
 
 
-def run_table(table: pd.DataFrame, draws: int, rng: np.random.Generator) -> PValues:
+def run_table(table: pd.DataFrame, names: list[str], draws: int, rng: np.random.Generator) -> PValues:
     """x and `given` keep their rows, and y is shuffled."""
     pvalues = defaultdict(list)
     for _ in range(draws):
@@ -152,7 +162,7 @@ def run_table(table: pd.DataFrame, draws: int, rng: np.random.Generator) -> PVal
         sample = x, y[rng.permutation(len(y))], dict(enumerate(given))
         has_category = any(len(getattr(side, "categories", ())) > 2 for side in (x, y))
         with warnings.catch_warnings(action="ignore"):
-            for name in tests_for(has_category, has_given=True):
+            for name in filter(names.__contains__, tests_for(has_category, has_given=True)):
                 pvalues[name].append(TESTS[name](*sample))
     return {name: np.array(own) for name, own in pvalues.items()}
 
@@ -163,10 +173,12 @@ def shuffled(report: Report) -> None:
     if not folder.is_dir():
         print(f"\nSkipped: there is no folder {folder}. Name one with --real.")
         return
-    tables = dict(real_tables(folder))
+    index = json.loads((folder / "index.json").read_text())
+    tables = {name: real_table(folder, name) for name, about in index.items() if about["real"]}
+    names = tests_for(has_category=False, has_given=True)
     jobs = zip(tables.values(), report.rng.spawn(len(tables)), strict=True)
-    results = Parallel(-1)(delayed(run_table)(table, report.draws(1000), rng) for table, rng in jobs)
-    for test in tests_for(has_category=False, has_given=True):
+    results = Parallel(-1)(delayed(run_table)(table, names, report.draws(1000), rng) for table, rng in jobs)
+    for test in names:
         by_table = {
             name: result[test] for name, result in zip(tables, results, strict=True) if test in result
         }
@@ -182,4 +194,4 @@ def shuffled(report: Report) -> None:
 
 
 if __name__ == "__main__":
-    main(crossed, shuffled, real="the folder of real tables, with its index.json")
+    main(crossed, plain, shuffled, real="the folder of real tables, with its index.json")

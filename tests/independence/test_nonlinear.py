@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import lingic
 import numpy as np
 import pandas as pd
@@ -8,23 +10,41 @@ from reference import residual
 from scipy import stats
 
 
+def rank_features(values, design):
+    n = len(values)
+    c = (2 * stats.rankdata(residual(values, design)) - 1) / n - 1
+    score, side = np.sign(c) * np.sqrt(-np.pi / 2 * np.log(1 - c**2)), abs(2 * abs(c) - 1)
+    raw = np.column_stack([score, abs(score), c**3, side**2 * (3 - 2 * side)])
+    return np.linalg.qr(residual(raw, design))[0] * n**0.5 * [1, 0.8, 0.3, 0.15]
+
+
 def dense(x, y, design):
     """The test from its definition, for a `design` that is its whole basis."""
     n = len(x)
-
-    def features(values):
-        c = (2 * stats.rankdata(residual(values, design)) - 1) / n - 1
-        score, side = np.sign(c) * np.sqrt(-np.pi / 2 * np.log(1 - c**2)), abs(2 * abs(c) - 1)
-        raw = np.column_stack([score, abs(score), c**3, side**2 * (3 - 2 * side)])
-        return np.linalg.qr(residual(raw, design))[0] * n**0.5 * [1, 0.8, 0.3, 0.15]
-
-    products = np.einsum("ni,nj->nij", features(x), features(y)).reshape(n, -1)
+    products = np.einsum("ni,nj->nij", rank_features(x, design), rank_features(y, design)).reshape(n, -1)
     whole = np.column_stack([np.ones(n), design])
     leverage = np.diag(whole @ np.linalg.pinv(whole))
-    weights = np.linalg.eigvalsh(products.T / (1 - leverage) @ products / n)
-    statistic, variance = (products.sum(axis=0) ** 2).sum() / n, 2 * (weights**2).sum()
-    null = stats.pearson3(8 * (weights**3).sum() / variance**1.5, weights.sum(), variance**0.5)
-    return statistic, null.sf(statistic)
+    scaled = products / np.sqrt(n * (1 - leverage))[:, None]
+    inner, weights = scaled @ scaled.T, np.linalg.eigvalsh(scaled.T @ scaled)
+    statistic, variance = (products.sum(axis=0) ** 2).sum() / n, 4 * (np.triu(inner, 1) ** 2).sum()
+    skewness = 8 * (weights**3).sum() / (2 * (weights**2).sum()) ** 1.5
+    return statistic, stats.pearson3(skewness, weights.sum(), variance**0.5).sf(statistic)
+
+
+@pytest.mark.parametrize("kind", ["numbers", "labels"])
+def test_with_nothing_given_against_every_pairing(kind, rng):
+    x, y = rng.normal(size=(2, 7))
+    if kind == "numbers":
+        sides = [rank_features(values, np.ones(7)) for values in (x, y)]
+    else:
+        x, y = pd.Categorical([0, 0, 0, 1, 1, 2, 3]), pd.Categorical([0, 0, 1, 1, 1, 2, 2])
+        marks = [pd.get_dummies(values).to_numpy(float) for values in (x, y)]
+        sides = [(own - own.mean(0)) / np.sqrt(own.mean(0) + 1 / own.shape[1]) for own in marks]
+    every = np.array(
+        [((sides[0].T @ sides[1][list(order)]) ** 2).sum() / 7 for order in permutations(range(7))]
+    )
+    expected = stats.pearson3(stats.skew(every), every.mean(), every.std()).sf(every[0])
+    assert tuple(nonlinear_test(x, y)) == approx((every[0], expected), rel=1e-6)
 
 
 @pytest.mark.parametrize("labels", [3, 30])
