@@ -24,6 +24,7 @@ FLAGS = {
     r"lags= to direct_lingam or pc \(and unit= for a panel\)": "--lags (and --unit for a panel)",
     r"direct_lingam\(hidden=True\)": "--hidden",
     r'pc\(test="nonlinear"\)': "--method pc --test nonlinear",
+    r"robust=False": "--keep-cells",
     r"given=": "--given",
     r"levels=\(start, end\)": "--levels START END",
     r"\. Drop '": ". Use --drop for '",
@@ -145,6 +146,8 @@ def write(result: lingic.CausalGraph | lingic.BootstrapResult, path: Path) -> No
 def analyse(arguments: argparse.Namespace) -> None:
     table, method = read(arguments), getattr(lingic, arguments.method)
     options = {"nan_policy": arguments.nan_policy, "given": arguments.given}
+    # The graph remembers this for its check and its fit.
+    options["robust"] = not arguments.keep_cells
     if arguments.tiers:
         options["knowledge"] = lingic.Knowledge(tiers=[tier.split(",") for tier in arguments.tiers])
     options |= {
@@ -191,6 +194,7 @@ def parse() -> argparse.ArgumentParser:
         help="further marks for missing, such as ? or -999",
     )
     add("--nan-policy", choices=["raise", "omit"], default="raise")
+    add("--keep-cells", action="store_true", help="neither set aside nor clip far-out cells")
     add("--separator", help="by default, taken from the first row")
     add("--decimal", default=".")
     add("--thousands")
