@@ -1,10 +1,11 @@
 """Columns that share few rows, or none."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
-from lingic import CausalGraph, compare, direct_lingam, pc
+from lingic import CausalGraph, Knowledge, compare, direct_lingam, pc
 from lingic.simulate import linear_model, random_dag, sources, time_series
 
 every_method = pytest.mark.parametrize("method", [direct_lingam, partial(direct_lingam, hidden=True), pc])
@@ -65,6 +66,36 @@ def test_nearly_empty_columns_leave_a_graph_as_it_is(method, rng):
         )
         changes.append(compare(among, method(data)).skeleton.shd)
     assert np.mean(changes) <= 0.3
+
+
+@pytest.mark.parametrize(("method", "count"), [("fit", 20), ("given", 20), ("lingam", 50), ("hidden", 50)])
+def test_a_nearly_empty_column_keeps_its_weights(method, count, rng):
+    graph, found = CausalGraph.from_edges([("a", "b"), ("a", "c"), ("b", "c")]), []
+    options = {"nan_policy": "omit", "knowledge": Knowledge(tiers=[["a"], ["b"], ["c"]])}
+    for _ in range(40):
+        a, u, v, z = sources(1000, 4, rng=rng).T
+        b = 0.3 * a + u
+        data = {"a": a, "b": b, "c": only(count > ROWS, a + b + v / 2)}
+        if method == "fit":
+            fitted = graph.fit(data, nan_policy="omit").graph
+        elif method == "given":
+            data = {name: column + z for name, column in data.items()} | {"z": z}
+            fitted = replace(graph, given=("z",)).fit(data, nan_policy="omit").graph
+        else:
+            fitted = direct_lingam(data, hidden=method == "hidden", **options)
+        found += [edge.weight for edge in fitted.edges if edge.effect == "c" and edge.weight]
+    assert len(found) >= 40 and np.mean(found) == pytest.approx(1, abs=0.05)
+
+
+def test_a_nearly_empty_column_keeps_its_instrumented_weight(rng):
+    graph = CausalGraph.from_edges([("z", "x"), ("x", "y")], confounded=[("x", "y")])
+    weights = []
+    for _ in range(40):
+        z, hidden, u, v = sources(2000, 4, rng=rng).T
+        x = 2 * z + hidden + u
+        data = {"z": z, "x": x, "y": only(np.arange(2000) < 50, x + hidden + v)}
+        weights.append(graph.fit(data, nan_policy="omit").graph.adjacency[1, 2])
+    assert np.mean(weights) == pytest.approx(1, abs=0.06)
 
 
 def test_half_empty_columns_are_still_causes(rng):

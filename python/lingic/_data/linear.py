@@ -13,6 +13,9 @@ from lingic._data.typing import Floats, Indices
 
 #: A column or a test is thin if it has under this share of the rows in question.
 THIN_SHARE = 1 / 3
+#: A round of EM moves a covariance by about the share of the rows that have its pair. So these rounds leave
+#: it too near zero under this share. With more, a column of few cells would become collinear with the rest.
+EM_ROUNDS, EM_SHARE = 40, 0.15
 
 
 @dataclass
@@ -135,7 +138,7 @@ def _fill(values: Floats, holes: dict[int, Indices]) -> Floats:
     groups = [np.flatnonzero(counts == count) for count in np.unique(counts[counts > 0])]
     places = [missing[:, rows].T.nonzero()[1].reshape(len(rows), -1) for rows in groups]
     covariance, ridge = _core.correlations(values), 1e-10 + 0.1 * (n < 2 * size)
-    for _ in range(40):
+    for _ in range(EM_ROUNDS):
         precision, doubt = invert(covariance + ridge * np.eye(size)), np.zeros(size * size)
         values[missing] = 0
         for rows, own in zip(groups, places, strict=True):

@@ -13,7 +13,7 @@ from lingic._data.arguments import MIN_ROWS, check_rows
 from lingic._data.convert import Columns, split
 from lingic._data.labels import Labels, recode
 from lingic._data.lags import Lag, column_of, earlier_rows, short_series_bias
-from lingic._data.linear import Linear, linearize
+from lingic._data.linear import EM_SHARE, Linear, linearize
 from lingic._data.options import check_flag
 from lingic._data.outliers import FarCells, bad_cells, with_cells
 from lingic._data.table import Table, read_columns, to_table
@@ -77,6 +77,29 @@ class Sample:
     @cached_property
     def linear(self) -> Linear:
         return linearize(self.table, self.size)
+
+    def covariances(self, nodes: list[int]) -> tuple[Floats, float]:
+        """Of the columns of `linear`, to be read only among these nodes; and the rows that they are worth.
+
+        Where two of the nodes share too few rows for EM, they come from the rows that have all the nodes.
+        """
+        linear = self.linear
+        if not linear.has_gaps or linear.pair_rows[np.ix_(nodes, nodes)].min() >= EM_SHARE * self.table.rows:
+            return linear.correlations, float(linear.rows_for(np.array([nodes]))[0])
+        table, columns = self.select(nodes).table, linear.expand(nodes)
+        rows = table.whole_rows()
+        if len(rows) < max(MIN_ROWS, len(columns) + 1):
+            return linear.correlations, 0
+        whole = linearize(table.take(rows), len(nodes))
+        if whole.rows <= len(columns):
+            return linear.correlations, 0
+        own, spreads = whole.expand(list(range(len(nodes)))), linear.spreads[columns]
+        scales = whole.spreads[own] / np.where(spreads > 0, spreads, np.inf)
+        covariances = np.zeros_like(linear.correlations)
+        covariances[np.ix_(columns, columns)] = whole.correlations[np.ix_(own, own)] * np.outer(
+            scales, scales
+        )
+        return covariances, whole.rows
 
     def select(self, nodes: Sequence[int]) -> "Sample":
         table = self.table.select([*nodes, *range(self.size, len(self.table.names))])

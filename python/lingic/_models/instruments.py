@@ -18,13 +18,23 @@ from lingic._independence.pvalues import SMALLEST
 WEAKEST = 20.0
 
 
+class _Fit(NamedTuple):
+    #: The covariance of a node's slopes on its parents' columns, for one row and an error of variance 1.
+    of_slopes: Floats
+    #: The covariance of its columns' errors.
+    of_errors: Floats
+    #: Per column, in the rows that were used.
+    spreads: Floats
+    rows: float
+
+
 class _Equations(NamedTuple):
     #: Per column, its error's weights on the columns.
     weights: Floats
     #: Of each slope; infinite if it is not identified.
     variances: Floats
-    #: By node, the covariance of the slopes on its parents' columns, for one row and an error of variance 1.
-    covariances: dict[int, Floats]
+    #: For each node that has parents.
+    fits: dict[int, _Fit]
 
 
 def instrumented_errors(
@@ -38,31 +48,36 @@ def instrumented_errors(
 def _solve(sample: Sample, order: list[int], arrows: Mask, confounded: Mask) -> _Equations:
     """The instruments of a node are the errors of those ancestors that share no hidden cause with it."""
     linear, reach = sample.linear, descendants(arrows)
-    correlations = linear.correlations
-    weights, variances = np.eye(len(correlations)), np.zeros(correlations.shape)
-    covariances = {}
+    weights, variances = np.eye(len(linear.correlations)), np.zeros(linear.correlations.shape)
+    fits = {}
     for node in order:
-        if not (parents := linear.expand(arrows[:, node].nonzero()[0].tolist())):
+        causes = arrows[:, node].nonzero()[0].tolist()
+        if not (parents := linear.expand(causes)):
             continue
-        own, plain = linear.columns[node], correlations[np.ix_(parents, parents)]
-        moments, explained = correlations[parents], plain
-        if (confounded[node] & reach[:, node]).any():
+        is_confounded = (confounded[node] & reach[:, node]).any()
+        covariances, rows = sample.covariances([*causes, node])
+        if is_confounded and covariances is not linear.correlations:
+            # The instruments must come from the same rows.
+            covariances, rows = sample.covariances(sorted({node, *reach[:, node].nonzero()[0].tolist()}))
+        own, plain = linear.columns[node], covariances[np.ix_(parents, parents)]
+        moments, explained = covariances[parents], plain
+        if is_confounded:
             instruments = weights[linear.expand((reach[:, node] & ~confounded[node]).nonzero()[0].tolist())]
-            shared = instruments @ correlations
+            shared = instruments @ covariances
             moments = shared[:, parents].T @ invert(shared @ instruments.T) @ shared
             explained = moments[:, parents]
         # Where the instruments say nothing, this trace of least squares keeps the error finite.
-        inverse = covariances[node] = invert(explained + 1e-9 * plain)
+        inverse = invert(explained + 1e-9 * plain)
         weights[np.ix_(own, parents)] = -(
-            inverse @ (moments[:, own] + 1e-9 * correlations[np.ix_(parents, own)])
+            inverse @ (moments[:, own] + 1e-9 * covariances[np.ix_(parents, own)])
         ).T
-        left = ((weights[own] @ correlations) * weights[own]).sum(axis=1)
-        rows = linear.rows_for(np.append(arrows[:, node].nonzero()[0], node)[None])[0]
+        errors = weights[own] @ covariances @ weights[own].T
+        fits[node] = _Fit(inverse, errors, np.sqrt(covariances.diagonal()), rows)
         is_weak = (explained is not plain) & (rows * invert(plain).diagonal() < WEAKEST * inverse.diagonal())
         variances[np.ix_(own, parents)] = np.where(
-            is_weak | (rows == 0), np.inf, np.outer(left, inverse.diagonal()) / max(rows, 1)
+            is_weak | (rows == 0), np.inf, np.outer(errors.diagonal(), inverse.diagonal()) / max(rows, 1)
         )
-    return _Equations(weights, variances, covariances)
+    return _Equations(weights, variances, fits)
 
 
 def instrumented_edges(sample: Sample, order: list[int], arrows: Mask, confounded: Mask) -> dict[Arrow, Edge]:
@@ -73,12 +88,12 @@ def instrumented_edges(sample: Sample, order: list[int], arrows: Mask, confounde
         if len(linear.expand([cause, effect])) > 2:
             edge = replace(edge, pvalue=_joint_pvalue(linear, equations, arrows, cause, effect))
         elif 0 < (variance := equations.variances[effect, cause]) < np.inf:
-            slope = float(-equations.weights[effect, cause])
+            slope, spreads = float(-equations.weights[effect, cause]), equations.fits[effect].spreads
             edge = replace(
                 edge,
                 weight=slope * float(linear.spreads[effect] / linear.spreads[cause]),
                 pvalue=float(chdtrc(1, slope**2 / variance)) + SMALLEST,
-                standardized_weight=slope,
+                standardized_weight=slope * float(spreads[cause] / spreads[effect]),
             )
         edges[cause, effect] = edge
     return edges
@@ -93,14 +108,14 @@ def _joint_pvalue(
         return None
     parents = linear.expand(arrows[:, effect].nonzero()[0].tolist())
     places = [parents.index(column) for column in causes]
-    of_slopes = equations.covariances[effect][np.ix_(places, places)]
-    of_errors = equations.weights[effects] @ linear.correlations @ equations.weights[effects].T
+    fit = equations.fits[effect]
+    of_slopes, of_errors = fit.of_slopes[np.ix_(places, places)], fit.of_errors
     slope_precision, error_precision = invert(of_slopes), invert(of_errors)
     # These traces are ranks: a label that no row has adds no degree of freedom.
     degrees = round(np.trace(slope_precision @ of_slopes)) * round(np.trace(error_precision @ of_errors))
     if degrees == 0:
         return None
     slopes = equations.weights[np.ix_(effects, causes)]
-    spare_rows = max(linear.rows - len(parents) - 1, 1)
+    spare_rows = max(fit.rows - len(parents) - 1, 1)
     statistic = spare_rows * np.trace(error_precision @ slopes @ slope_precision @ slopes.T)
     return float(chdtrc(degrees, max(statistic, 0))) + SMALLEST
