@@ -39,6 +39,34 @@ def test_a_shock_that_reaches_an_effect_stays(rng):
     assert set_aside({"x": x, "y": x + u}) == 0
 
 
+def test_a_rare_large_dose_and_its_effect_stay(rng):
+    x, u = rng.normal(size=(2, 1000))
+    x[:10] = rng.normal(30, 3, 10)
+    assert set_aside({"x": x, "y": x + u}) == 0
+
+
+def test_a_distant_minority_stays(rng):
+    columns = rng.normal(size=(10, 1000))
+    columns[:, :80] = rng.normal(25, 2, (10, 80))
+    assert sum(set_aside({"x": x}) for x in columns) == 0
+
+
+@quietly
+@pytest.mark.parametrize(("shape", "code"), [((1, 1), -99), ((0, 1.5), 999)])
+def test_a_code_beside_a_long_tail(shape, code, rng):
+    columns = rng.lognormal(*shape, (30, 1000))
+    columns[:, :20] = code
+    assert np.mean([set_aside({"x": x}) >= 20 for x in columns]) >= 0.6
+
+
+@quietly
+def test_a_common_value_does_not_account_for_far_cells(rng):
+    site = np.arange(1000) < 300
+    y = rng.uniform(-1, 1, 1000)
+    y[:20] = rng.uniform(50, 100, 20)
+    assert set_aside({"site": site, "y": y}) == 20
+
+
 def test_two_spikes_in_one_row_are_no_edge(rng):
     data = rng.laplace(size=(500, 2))
     data[0] = 30

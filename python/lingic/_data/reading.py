@@ -10,12 +10,13 @@ import numpy as np
 
 from lingic import _core
 from lingic._data.arguments import MIN_ROWS, check_rows
+from lingic._data.bad_cells import bad_cells, with_cells
 from lingic._data.convert import Columns, split
 from lingic._data.labels import Labels, recode
 from lingic._data.lags import Lag, column_of, earlier_rows, short_series_bias
 from lingic._data.linear import EM_SHARE, Linear, linearize
 from lingic._data.options import check_flag
-from lingic._data.outliers import FarCells, bad_cells, with_cells
+from lingic._data.outliers import FarCells
 from lingic._data.table import Table, read_columns, to_table
 from lingic._data.text import counted
 from lingic._data.typing import Data, Floats, Indices, Name

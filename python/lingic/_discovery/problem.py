@@ -8,11 +8,11 @@ import numpy as np
 
 from lingic import _core
 from lingic._data import doubts
+from lingic._data.bad_cell_messages import warn_set_aside
 from lingic._data.feedback import quiet, warn
 from lingic._data.lags import Lag, column_of
 from lingic._data.linear import THIN_SHARE
 from lingic._data.options import check_count
-from lingic._data.outliers import warn_set_aside
 from lingic._data.reading import Reading, Sample, names_of, read_sample, resampled
 from lingic._data.regression import invert, negligible
 from lingic._data.text import listed

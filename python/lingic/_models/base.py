@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lingic._data.outliers import warn_set_aside
+from lingic._data.bad_cell_messages import warn_set_aside
 from lingic._data.reading import Reading, Sample, read_sample
 from lingic._data.typing import Data
 from lingic._graphs.graph import CausalGraph

@@ -1,17 +1,19 @@
 """One causal effect, by regression on an adjustment set."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from lingic._data.bad_cell_messages import described
 from lingic._data.feedback import warn
 from lingic._data.labels import is_category
 from lingic._data.lags import Lag, column_of, earlier_rows, shifted
 from lingic._data.linear import linearize
 from lingic._data.options import check_count, check_number
-from lingic._data.outliers import FarCells, described
+from lingic._data.outliers import WIDE_GAP, FarCells
 from lingic._data.reading import Sample, units_of
 from lingic._data.regression import invert, regress
 from lingic._data.table import Table
@@ -22,6 +24,11 @@ from lingic._graphs.graph import CausalGraph
 from lingic._graphs.knowledge import Knowledge
 from lingic._independence.pvalues import SMALLEST
 from lingic._independence.results import Interval
+
+#: Past a gap this wide lie only fill values, such as 1e30.
+ABSURD_GAP = 1e6
+#: Codes for a missing value, such as -99, 999.9 and 9998.
+NINES = re.compile(r"-?9[9.]*[78]?")
 
 
 @dataclass(frozen=True, repr=False)
@@ -96,7 +103,7 @@ def estimate(
     def without(cells: Sequence[FarCells]) -> Effect:
         return _estimate(graph, sample.without_only(cells), cause, effect, levels, lag)
 
-    kept = [cells for cells in sample.bad_cells if cells.column == effect and not cells.is_blatant]
+    kept = [cells for cells in sample.bad_cells if cells.column == effect and not _is_blatant(cells)]
     aside = [cells for cells in sample.bad_cells if cells not in kept]
     found = without(aside)
     used = set(map(column_of, (cause, effect, *found.adjusted_for, *found.instruments)))
@@ -117,6 +124,13 @@ def estimate(
                 f'with NaN and pass nan_policy="omit"'
             )
     return found
+
+
+def _is_blatant(cells: FarCells) -> bool:
+    """Whether they cannot pass for rare true values, such as claims, which a mean must keep."""
+    if cells.gap > (WIDE_GAP if len(cells.rows) == 1 else ABSURD_GAP):
+        return True
+    return cells.code is not None and bool(NINES.fullmatch(f"{cells.code:.7g}"))
 
 
 def _estimate(
