@@ -115,7 +115,7 @@ def test_the_csv_example_names_the_rows_to_skip(top, skip, tmp_path, rng):
 def test_the_csv_example_can_keep_far_cells(tmp_path, rng):
     rows = [f"{a},{2 * a + b}" for a, b in rng.uniform(size=(500, 2))]
     (table := tmp_path / "table.csv").write_text("\n".join(["rain,mud", "0.5,9999", *rows]), "utf-8")
-    command = [ROOT / "examples" / "discover.py", table, *"--tiers rain mud --effect rain mud".split()]
+    command = [ROOT / "examples" / "discover.py", table, "--tiers", "rain", "mud", "--effect", "rain", "mud"]
     done = run(*command)
     assert "Pass --keep-cells to keep them" in done.stderr and "robust=" not in done.stderr
     assert "Rows used: 500, with 1 lost" in done.stdout

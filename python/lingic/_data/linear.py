@@ -78,6 +78,10 @@ class Linear:
         """Whether to condition on `node` would cost most of the rows that `beside` has."""
         return self.has_gaps and self.worth[node, beside] < THIN_SHARE * self.worth[beside, beside]
 
+    def is_too_sparse_for_em(self, nodes: list[int]) -> bool:
+        """Whether two of them share so few rows that `correlations` understates theirs."""
+        return self.has_gaps and self.pair_rows[np.ix_(nodes, nodes)].min() < EM_SHARE * self.values.shape[1]
+
     def expand(self, nodes: list[int]) -> list[int]:
         return [column for node in nodes for column in self.columns[node]]
 

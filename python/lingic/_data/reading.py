@@ -14,7 +14,7 @@ from lingic._data.bad_cells import bad_cells, with_cells
 from lingic._data.convert import Columns, split
 from lingic._data.labels import Labels, recode
 from lingic._data.lags import Lag, column_of, earlier_rows, short_series_bias
-from lingic._data.linear import EM_SHARE, Linear, linearize
+from lingic._data.linear import Linear, linearize
 from lingic._data.options import check_flag
 from lingic._data.outliers import FarCells
 from lingic._data.table import Table, read_columns, to_table
@@ -85,7 +85,7 @@ class Sample:
         Where two of the nodes share too few rows for EM, they come from the rows that have all the nodes.
         """
         linear = self.linear
-        if not linear.has_gaps or linear.pair_rows[np.ix_(nodes, nodes)].min() >= EM_SHARE * self.table.rows:
+        if not linear.is_too_sparse_for_em(nodes):
             return linear.correlations, float(linear.rows_for(np.array([nodes]))[0])
         table, columns = self.select(nodes).table, linear.expand(nodes)
         rows = table.whole_rows()

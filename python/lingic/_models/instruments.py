@@ -55,10 +55,11 @@ def _solve(sample: Sample, order: list[int], arrows: Mask, confounded: Mask) -> 
         if not (parents := linear.expand(causes)):
             continue
         is_confounded = (confounded[node] & reach[:, node]).any()
-        covariances, rows = sample.covariances([*causes, node])
-        if is_confounded and covariances is not linear.correlations:
+        needed = [*causes, node]
+        if is_confounded and linear.is_too_sparse_for_em(needed):
             # The instruments must come from the same rows.
-            covariances, rows = sample.covariances(sorted({node, *reach[:, node].nonzero()[0].tolist()}))
+            needed = sorted({node, *reach[:, node].nonzero()[0].tolist()})
+        covariances, rows = sample.covariances(needed)
         own, plain = linear.columns[node], covariances[np.ix_(parents, parents)]
         moments, explained = covariances[parents], plain
         if is_confounded:
