@@ -117,7 +117,20 @@ def curved_power(report: Report) -> None:
     }
     for (name, effect), size in product(effects.items(), [1, 3]):
         tests = {"nonlinear_test": lingic.nonlinear_test, "RCoT": rcot}
-        report.row(effect=name, given=size, **rates(tests, partial(draw, effect, size), report.draws(400)))
+        report.row(effect=name, given=size, **rates(tests, partial(draw, effect, size), report.draws(2000)))
+
+
+def few_rows(report: Report) -> None:
+    """Power at 0.05 on a partial correlation of about 3 / sqrt(n), in linear data with Laplace noise."""
+    tests = TESTS | {"combined_test, robust=False": partial(lingic.combined_test, robust=False)}
+
+    def draw(n: int, size: int) -> tuple[np.ndarray, ...]:
+        u, v, *z = report.rng.laplace(size=(2 + size, n))
+        to_x, to_y = report.rng.uniform(0.3, 1, (2, size)) @ z
+        return to_x + u, to_y + v + 3 * u / n**0.5, z
+
+    for n, size in product([50, 200, 1000], [1, 3]):
+        report.row(n=n, given=size, **rates(tests, partial(draw, n, size), report.draws(2000)))
 
 
 def clean_power(report: Report) -> None:
@@ -134,4 +147,4 @@ def clean_power(report: Report) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main(outliers, curves, curved_power, clean_power)
+    main(outliers, curves, curved_power, few_rows, clean_power)

@@ -105,6 +105,13 @@ pub fn ln(x: f64) -> f64 {
     power * std::f64::consts::LN_2 + ratio * series
 }
 
+/// About the identity near zero, and within `bound` of it.
+#[inline(always)]
+pub fn bend(value: f64, bound: f64) -> f64 {
+    // Single precision is several times as quick at roots, and any such curve will do.
+    value * f64::from((1.0 + (value * value * (bound * bound).recip()) as f32).sqrt().recip())
+}
+
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<{ 2 * LANES }>(), b.as_chunks::<{ 2 * LANES }>());
     vectorized!(|simd| {

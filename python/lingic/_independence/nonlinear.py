@@ -16,10 +16,11 @@ def nonlinear_test(
 
     Notes
     -----
-    x and y are regressed on a smooth basis of `given`. Four features of each residual's ranks, or a
-    category's indicators, are regressed on it again. `statistic` is the squared norm of the features'
-    cross products, and its null is a weighted chi-squared. The test misses an effect that averages to
-    zero over `given`, such as y = x XOR z.
+    x and y are regressed on a smooth basis of `given`, and on the steps and interactions that they show.
+    Four features of the ranks of each residual or discrete column, or a category's indicators, are
+    regressed on it again. `statistic` is the squared norm of the features' cross products, and its null is
+    a gamma with three matched moments. The test misses an effect that averages to zero over `given`, such
+    as y = x XOR z.
 
     References
     ----------

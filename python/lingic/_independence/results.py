@@ -39,7 +39,7 @@ class IndependenceResult:
     clipped : int
         How many outlying values were pulled in, and rows with a far-out `given` set aside.
     curved : bool
-        Whether x and y shared a curve or a spread in `given`. The p-value is then at least that of
+        Whether x and y shared a curve or a spread in `given`. The p-value is then that of
         `lingic.nonlinear_test`.
     """
 

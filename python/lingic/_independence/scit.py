@@ -46,7 +46,8 @@ def scit(
         "two-sided" looks for an unusually high or low similarity of rx to ry or to -ry. "greater"
         looks only for a high similarity to ry, and so misses negative dependence.
     n_resamples : int
-        Permutations. The smallest possible p-value is ``1 / (n_resamples + 1)``.
+        Permutations. The smallest possible p-value is ``1 / (n_resamples + 1)``, unless the result is
+        `curved`.
     given, rng, robust, nan_policy
         As for `lingic.test`.
 

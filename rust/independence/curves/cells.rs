@@ -1,10 +1,9 @@
 //! The features' means in the bins of each conditioning column, and in the cells that a category forms with
 //! each other column.
 
-use super::polynomials::bend;
-use super::{Explained, FEATURES, OF_A_SIDE, Products, Side, features};
+use super::{BOUND, Explained, FEATURES, OF_A_SIDE, Products, Side, features};
 use crate::data::Column;
-use crate::runtime::simd::{Aligned, LANES, ROUNDER, load, splat, vectorized};
+use crate::runtime::simd::{Aligned, LANES, ROUNDER, bend, load, splat, vectorized};
 use crate::runtime::{Result, memory, parallel};
 use fearless_simd::{f64x8, prelude::*};
 use std::array::from_fn;
@@ -57,10 +56,10 @@ impl Partition {
             return Ok(Self { cells, count: column.labels() });
         }
         let (values, mut cells) = (column.standardized()?, memory::filled(0, column.rows())?);
-        // `bend` stays within this of zero.
-        let (per_unit, middle) = (bins as f64 / (2.0 * 1.42), (bins - 1) as f64 / 2.0);
+        let (per_unit, middle) = (bins as f64 / (2.0 * BOUND), (bins - 1) as f64 / 2.0);
         vectorized!(|_| for (cell, &value) in cells.iter_mut().zip(&values) {
-            *cell = ((bend(value) * per_unit + middle + ROUNDER).to_bits() as u32).min(bins as u32 - 1);
+            *cell =
+                ((bend(value, BOUND) * per_unit + middle + ROUNDER).to_bits() as u32).min(bins as u32 - 1);
         });
         Ok(Self { cells, count: bins })
     }

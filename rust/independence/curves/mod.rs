@@ -21,6 +21,9 @@ const LEAST_SHARE: f64 = 0.12;
 /// What would explain this share of the evidence need not stand out from chance as clearly.
 const LARGE_SHARE: f64 = 0.3;
 
+/// Both fits pull a column's tails in to this many standard deviations.
+const BOUND: f64 = 1.42;
+
 /// Those of x, then those of y.
 const FEATURES: usize = 2 * OF_A_SIDE;
 const OF_A_SIDE: usize = 3;
@@ -87,7 +90,7 @@ fn share_a_curve(pair: &Pair, sides: [Side; 2], strength: f64) -> Result<bool> {
     let misleads = |fit: &Explained, features: usize, least_score: f64| {
         let is_large = |(shared, score): (f64, f64)| {
             let shift = shared * (n as f64).sqrt();
-            shift > least_shift && score > least_score || shift > LARGE_SHARE * strength && score > 2.0
+            (shift > least_shift && score > least_score) || (shift > LARGE_SHARE * strength && score > 2.0)
         };
         (0..features).any(|a| (0..features).any(|b| is_large(fit.shared(a, OF_A_SIDE + b))))
     };

@@ -1,10 +1,10 @@
 //! The features' fit on cubics in each conditioning column and each side's linear fit, and on products.
 
-use super::{Explained, FEATURES, OF_A_SIDE, Products, Side, features};
+use super::{BOUND, Explained, FEATURES, OF_A_SIDE, Products, Side, features};
 use crate::data::Column;
 use crate::regression::{Basis, Combinations, Design, Pair, Rows, Strip, Sweep};
 use crate::runtime::Result;
-use crate::runtime::simd::{add_scaled, dot, vectorized};
+use crate::runtime::simd::{add_scaled, bend, dot, vectorized};
 use std::array::from_fn;
 use std::ops::Range;
 
@@ -104,7 +104,7 @@ impl<'a> Functions<'a> {
             strips[product] = strips[place(i)].zip(&strips[place(j)], |a, b| a * b);
         }
         for powers in strips[lines..cubics].as_chunks_mut::<DEGREE>().0 {
-            powers[0] = powers[0].map(bend);
+            powers[0] = powers[0].map(|value| bend(value, BOUND));
             powers[1] = powers[0].map(|s| s * s);
             powers[2] = powers[0].map(|s| s * s * s);
         }
@@ -145,11 +145,4 @@ pub fn fit(pair: &Pair, sides: [Side; 2], step: usize) -> Result<(Explained, Vec
     // Only whole sets of functions are left out, so that the columns' order cannot matter.
     let affordable = [products, cubics].into_iter().find(|end| 2 * end < rows).unwrap_or(lines);
     Ok((beside_lines(lines..affordable, rank), alone.map(|places| beside_lines(places, 0)).collect()))
-}
-
-/// About the identity near zero, and within the root of 2.
-#[inline(always)]
-pub fn bend(value: f64) -> f64 {
-    // Single precision is several times as quick at roots, and any such curve will do.
-    value * f64::from((1.0 + 0.5 * (value * value) as f32).sqrt().recip())
 }

@@ -4,7 +4,7 @@
 
 use crate::data::{Column, Groups, Ranks};
 use crate::regression::{FixedEffects, Strip, shared_products};
-use crate::runtime::simd::{LANES, exp, load, vectorized};
+use crate::runtime::simd::{LANES, bend, exp, load, vectorized};
 use crate::runtime::{Result, parallel};
 use fearless_simd::prelude::*;
 use std::ops::Range;
@@ -78,6 +78,13 @@ enum Term {
     Monomials,
 }
 
+/// A product of the bent scores of some variables.
+struct Monomial {
+    factors: Vec<usize>,
+    /// The earlier one that has all its factors but the last, if there is one.
+    parent: Option<usize>,
+}
+
 pub struct Basis {
     pub variables: Vec<Variable>,
     pub effects: Option<FixedEffects>,
@@ -85,8 +92,7 @@ pub struct Basis {
     /// The first functions are the constant and the lines.
     pub lines: usize,
     terms: Vec<Term>,
-    /// The variables of each product of their bent scores.
-    monomials: Vec<Vec<usize>>,
+    monomials: Vec<Monomial>,
     /// Those that the data called for.
     found_steps: Vec<Step>,
     has_every_product: bool,
@@ -186,8 +192,7 @@ impl Basis {
         Ok(())
     }
 
-    /// Whether a curve in a fit can be more than a curve in one column.
-    pub fn needs_indexes(&self) -> bool {
+    pub fn has_several_columns(&self) -> bool {
         let sources = self.variables.chunk_by(|a, b| a.source == b.source).count();
         sources + self.effects.as_ref().map_or(0, |effects| effects.categories.len()) > 1
     }
@@ -256,7 +261,11 @@ impl Basis {
             if self.monomials.len() + mixed.clone().count() > room {
                 break;
             }
-            self.monomials.extend(mixed.cloned());
+            for factors in mixed.cloned() {
+                let parent =
+                    self.monomials.iter().position(|own| own.factors == factors[..factors.len() - 1]);
+                self.monomials.push(Monomial { factors, parent });
+            }
             last = next;
         }
         if !self.monomials.is_empty() {
@@ -300,31 +309,27 @@ impl Basis {
                 Term::Monomials => {
                     let mut bent = Vec::with_capacity(self.lines);
                     for variable in 0..self.columns().len() {
-                        bent.push(Strip::of(scores(variable)).map(bend));
+                        bent.push(Strip::of(scores(variable)).map(|score| bend(score, 2.45)));
                     }
-                    for (strip, factors) in own.iter_mut().zip(&self.monomials) {
-                        fill_product(simd, &bent, factors, strip);
-                    }
+                    fill_monomials(&self.monomials, &bent, own);
                 }
             }
         });
     }
 }
 
-/// About the identity near zero, and bounded by 2.4.
 #[inline(always)]
-fn bend(score: f64) -> f64 {
-    score / (1.0 + score * score / 6.0).sqrt()
-}
-
-#[inline(always)]
-fn fill_product<S: Simd>(simd: S, strips: &[Strip], factors: &[usize], out: &mut Strip) {
-    for (index, block) in out.0.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-        let mut product = load(simd, &strips[factors[0]].0.as_chunks().0[index]);
-        for &factor in &factors[1..] {
-            product *= load(simd, &strips[factor].0.as_chunks().0[index]);
+fn fill_monomials(monomials: &[Monomial], bent: &[Strip], strips: &mut [Strip]) {
+    for (place, Monomial { factors, parent }) in monomials.iter().enumerate() {
+        let (earlier, [strip, ..]) = strips.split_at_mut(place) else { unreachable!("each has a strip") };
+        let (first, rest) = match parent {
+            Some(parent) => (&earlier[*parent], &factors[factors.len() - 1..]),
+            None => (&bent[factors[0]], &factors[1..]),
+        };
+        strip.set_product(first, &bent[rest[0]]);
+        for &factor in &rest[1..] {
+            strip.0.iter_mut().zip(&bent[factor].0).for_each(|(product, value)| *product *= value);
         }
-        product.store_array(block);
     }
 }
 

@@ -68,6 +68,11 @@ impl Side {
     }
 }
 
+/// Ranking a side does not split, so two threads help at any size.
+pub fn side_nanos(rows: usize) -> usize {
+    40 * rows.min(12_000)
+}
+
 /// Up to four uncorrelated functions of the ranks, each with its weight as its spread.
 pub fn of_ranks(ranks: &Ranks) -> Result<Features> {
     let ranks = ranks.scaled()?;
