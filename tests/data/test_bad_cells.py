@@ -110,6 +110,81 @@ def test_codes_do_not_account_for_each_other(rng):
     assert set_aside(np.column_stack([data, np.arange(1000) < 30])) == 90
 
 
+def slope(data):
+    return CausalGraph.from_edges([("x", "y")], list(data)).fit(data).effect("x", "y").value
+
+
+@quietly
+@pytest.mark.parametrize("count", [6, 15, 40])
+def test_adjacent_codes(count, rng):
+    x = rng.integers(1, 6, 1000) * 1.0
+    data = {"x": x, "y": 0.5 * x + rng.laplace(size=1000)}
+    x[:count] = np.resize([97, 98, 99], count)
+    assert set_aside(data) == count and slope(data) == approx(0.5, abs=0.1)
+
+
+@quietly
+def test_adjacent_codes_do_not_account_for_each_other(rng):
+    x = rng.integers(1, 6, 1000)
+    items = np.column_stack([x, np.clip(x + rng.integers(-1, 2, 1000), 1, 5)])
+    items[:30] = np.resize([97, 98, 99], 30)[:, None]
+    assert set_aside(items) == 60
+
+
+@quietly
+def test_wrong_units_do_not_account_for_each_other(rng):
+    height = rng.normal(170, 9, 1000)
+    x = 0.9 * height - 80 + 8 * rng.laplace(size=1000)
+    data = {"height": height, "x": x, "y": 0.4 * x + 8 * rng.laplace(size=1000)}
+    height[:10] /= 100
+    x[:10] *= 1000
+    assert set_aside(data) == approx(20, abs=1) and slope(data) == approx(0.4, abs=0.1)
+
+
+@quietly
+@pytest.mark.parametrize("count", [40, 100])
+@pytest.mark.parametrize("mistake", [lambda x: 1000 * x, lambda x: 2024 - x], ids=["grams", "birth years"])
+def test_a_bunch_beyond_a_wide_gap_goes_whole(mistake, count, rng):
+    x = rng.normal(75, 12, 1000).round(1)
+    data = {"x": x, "y": 0.5 * x + 6 * rng.laplace(size=1000)}
+    x[:count] = mistake(x[:count])
+    assert set_aside(data) == count and slope(data) == approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("method", [direct_lingam, TRIAL.fit])
+def test_a_bunch_too_large_to_go_is_named(method, rng):
+    x, y = rng.uniform(50, 100, (2, 1000))
+    x[:200] *= 1000
+    with pytest.warns(UserWarning, match="are kept, .* in 200 rows of 'x'"):
+        method({"x": x, "y": y})
+
+
+def test_cells_that_stay_beyond_a_wide_gap_are_named(rng):
+    x, u = rng.uniform(-1, 1, (2, 1000))
+    x[:10] = rng.normal(300, 30, 10)
+    with pytest.warns(UserWarning, match="are kept, .* in 10 rows of 'x'"):
+        assert set_aside({"x": x, "y": x + u}) == 0
+
+
+@quietly
+@pytest.mark.parametrize(
+    "draw",
+    [lambda rng, n: rng.zipf(2, n), lambda rng, n: 10 * 4.0 ** np.minimum(rng.poisson(1, n), 6)],
+    ids=["zipf", "titres"],
+)
+def test_a_discrete_tail_is_data(draw, rng):
+    assert np.mean([set_aside({"x": draw(rng, 2000)}) > 0 for _ in range(50)]) <= 0.15
+
+
+@quietly
+@pytest.mark.parametrize(("weight", "count"), [(0.5, 0), (0, 10)])
+def test_rare_values_stay_if_they_lie_on_the_line(weight, count, rng):
+    x = rng.choice([5.0, 10, 20, 25, 50, 100, 250], 1000)
+    x[:10] = 1000
+    y = np.where(x < 1000, 0.5, weight) * x + 60 * rng.laplace(size=1000)
+    assert set_aside({"x": x, "y": y}) == count
+
+
 def test_piles_of_zeros_and_designed_doses_stay(rng):
     works = rng.random(1000) < 0.9
     data = {

@@ -22,9 +22,15 @@ def described(cells: Sequence[FarCells]) -> str:
     return "; ".join(parts)
 
 
-def warn_set_aside(cells: Sequence[FarCells]) -> None:
-    if cells:
+def warn_far_cells(bad: Sequence[FarCells], dominant: Sequence[FarCells]) -> None:
+    if bad:
         warn(
             f"these cells lie far beyond the rest of their column, and are set aside as missing: "
-            f"{described(cells)}. Pass robust=False to keep them"
+            f"{described(bad)}. Pass robust=False to keep them"
+        )
+    if dominant:
+        warn(
+            f"these cells lie far beyond the rest of their column, but are kept, as they are many or "
+            f"another column accounts for them: {described(dominant)}. They outweigh the other rows, so "
+            f"check their units. If they are errors, correct them or replace them with NaN"
         )

@@ -19,17 +19,20 @@ GAP = 2.5 + 1e-9
 FAR = 2 * GAP
 #: A gap this wide divides far cells into groups, so that a typo is judged apart from a rare treatment.
 WIDE_GAP = 10 + 1e-9
+#: Beyond repeated levels, a gap is also this many times the step between them.
+LEVEL_SLACK = 1.25 + 1e-9
 
 #: Among fewer rows, gaps are common.
 FEWEST_ROWS = 20
-#: Beyond a gap lie at most six distinct values, or this share of the rows. More are a population.
+#: Beyond a gap that is not wide lie six distinct values at most, or this share of the rows.
+#: More are a population.
 FEW_VALUES, MOST_VALUES = 6, 0.03
 #: With their repeats they have at most this share of the rows. More are a level, such as a top dose.
 MOST_ROWS = 0.15
 #: Zeros in this share of the rows are true ones, such as the earnings of those out of work.
 ZERO_PILE = 0.05
 
-#: A tail's pace comes from the values just inside a gap: twenty, or this share of the rows off the median.
+#: A tail's pace comes from the rows just inside a gap: twenty, or this share of the rows off the median.
 #: The share reaches past the cells in the wrong unit that fell short of the gap.
 FEWEST_STEPS, STEPS_SHARE = 20, 0.04
 #: At that pace, one value jumps the gap with at most the first chance, and as many as did with the second.
@@ -60,13 +63,16 @@ def far_cells(name: Name, column: Floats) -> list[FarCells]:
         return []
     offsets = values - np.median(present)
     distances, is_off_median = np.abs(offsets), offsets != 0
-    quartile = float(np.quantile(distances[is_off_median], 0.75, method="lower"))
-    if distances.max() <= FAR * quartile:
+    by_rows = np.repeat(distances[is_off_median], counts[is_off_median])
+    # Three codes are a quarter of a rating's values, so those beyond a wide gap must not set the scale.
+    far_from = FAR * _quartile(distances[is_off_median & (distances <= _bulk_reach(by_rows))])
+    quartile = min(_quartile(by_rows), far_from / FAR)
+    if distances.max() <= far_from:
         return []
 
     def tail_of(places: Indices) -> _Tail:
         own = np.append(distances[places], 0).clip(quartile)
-        return _Tail(own, counts[places], len(present), int(counts[is_off_median].sum()))
+        return _Tail(own, counts[places], len(present), len(by_rows))
 
     # A gap may show on one side only, as with -99 beside a long tail; or only among the values of both.
     below, above = np.flatnonzero(offsets < 0), np.flatnonzero(offsets > 0)[::-1]
@@ -74,7 +80,7 @@ def far_cells(name: Name, column: Floats) -> list[FarCells]:
     both = both[np.argsort(-distances[both], kind="stable")]
     is_far = np.zeros(len(values), np.bool_)
     for places in (below, above, both):
-        is_far[places[: tail_of(places).count_far()]] = True
+        is_far[places[: tail_of(places).count_far(far_from)]] = True
 
     is_true_zero = (values == 0) & (counts >= max(ZERO_PILE * len(present), 2))
     found = []
@@ -85,6 +91,33 @@ def far_cells(name: Name, column: Floats) -> list[FarCells]:
                 rows = np.flatnonzero(np.isin(column, values[places]))
                 found.append(FarCells(name, rows, column[rows], gap))
     return found
+
+
+def _quartile(distances: Floats) -> float:
+    return float(np.quantile(distances, 0.75, method="lower"))
+
+
+def _bulk_reach(distances: Floats) -> float:
+    """The distance at which the first wide gap starts, beyond half of the rows; or the greatest."""
+    outer_half = np.sort(distances)[len(distances) // 2 :]
+    starts_gap = np.append(outer_half[1:] / WIDE_GAP > outer_half[:-1], True)
+    return float(outer_half[starts_gap.argmax()])
+
+
+def distant_population(name: Name, column: Floats) -> list[FarCells]:
+    """Varied cells beyond a wide gap, in too many rows to be set aside."""
+    present = np.count_nonzero(~np.isnan(column))
+    if present < FEWEST_ROWS:
+        return []
+    distances = np.abs(column - np.nanmedian(column))
+    if not (distances > 0).any():
+        return []
+    reach = _bulk_reach(distances[distances > 0])
+    rows = np.flatnonzero(distances > reach)
+    if len(rows) <= MOST_ROWS * present:
+        return []
+    cells = FarCells(name, rows, column[rows], float(distances[rows].min()) / reach)
+    return [cells] if cells.code is None else []
 
 
 @dataclass(frozen=True)
@@ -103,15 +136,28 @@ class _Tail:
     def quartile(self) -> float:
         return float(self.distances[-1])
 
+    @property
+    def most_values(self) -> int:
+        return max(FEW_VALUES, int(MOST_VALUES * self.rows))
+
     @cached_property
     def rows_to(self) -> Indices:
         """By rank, the rows of the values from the outermost to that one."""
         return np.append(0, self.counts.cumsum())
 
-    def count_far(self) -> int:
-        """How many values lie in or beyond the innermost gap."""
-        outer = self.distances[: max(FEW_VALUES, int(MOST_VALUES * self.rows))]
-        outer = outer[outer > FAR * self.quartile]
+    @cached_property
+    def level_steps(self) -> Floats:
+        """Per value, its distance over that of the next inward if both repeat, and otherwise 1.
+
+        Levels such as titres lie a factor apart by design, and one more such step is no gap.
+        """
+        repeats = np.append(self.counts > 1, False)
+        steps = np.where(repeats[:-1] & repeats[1:], self.distances[:-1] / self.distances[1:], 1)
+        return np.append(steps, 1)
+
+    def count_far(self, far_from: float) -> int:
+        """How many values lie in or beyond the innermost gap, of those over this distance."""
+        outer = self.distances[self.distances > far_from]
         # Each outer value is tried as the nearest beyond a gap. Then `ends` values lie in or beyond that gap.
         ranks = np.arange(1, len(outer) + 1)
         ends = np.searchsorted(-self.distances, -outer / GAP)
@@ -119,7 +165,12 @@ class _Tail:
         stragglers = np.where(self.counts[: len(outer)] == 1, ranks, 0)
         is_empty = self.rows_to[ends] - self.rows_to[ranks] <= stragglers
         has_few_rows = self.rows_to[ends] <= MOST_ROWS * self.rows
-        for place in np.flatnonzero(is_empty & has_few_rows)[::-1]:
+        is_wide = outer / WIDE_GAP > self.distances[ranks]
+        has_few_values = ranks <= self.most_values
+        is_off_scale = outer / LEVEL_SLACK > self.distances[ends] * self.level_steps[ends]
+        for place in np.flatnonzero(is_empty & has_few_rows & (has_few_values | is_wide) & is_off_scale)[
+            ::-1
+        ]:
             rank, end = int(ranks[place]), int(ends[place])
             if self._is_too_light(rank, end):
                 # Some stragglers get right across the gap.
@@ -132,7 +183,11 @@ class _Tail:
         # Their mean, the pace, is Hill's estimate.
         window = max(FEWEST_STEPS, int(STEPS_SHARE * self.rows_off_median))
         logs = np.log(self.distances[end : end + window + 1] + self.quartile)
-        pace = -np.diff(logs) @ np.arange(end + 1, end + len(logs)) / window
+        # The ranks count rows, or ties would make a tail look light. A code beyond the gap counts once.
+        inside = self.counts[end : end + len(logs) - 1].cumsum()
+        # A whole bunch in the wrong unit would make any tail look heavy, so its values count only so far.
+        outside = min(rank, self.most_values) + end - rank
+        pace = -np.diff(logs) @ np.where(inside <= window, outside + inside, 0) / window
         width = math.log(self.distances[rank - 1] + self.quartile) - logs[0]
         jump_chance = math.exp(-width / max(pace, 1e-9))
         # Each row counts, so a repeated code stands out from a tail that one value could belong to.

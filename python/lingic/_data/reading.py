@@ -10,7 +10,7 @@ import numpy as np
 
 from lingic import _core
 from lingic._data.arguments import MIN_ROWS, check_rows
-from lingic._data.bad_cells import bad_cells, with_cells
+from lingic._data.bad_cells import Verdict, judge_cells, with_cells
 from lingic._data.convert import Columns, split
 from lingic._data.labels import Labels, recode
 from lingic._data.lags import Lag, column_of, earlier_rows, short_series_bias
@@ -70,6 +70,8 @@ class Sample:
     origin: Indices
     #: Those that were set aside, by their rows in `series`.
     bad_cells: Sequence[FarCells] = ()
+    #: Those that were kept beyond a wide gap.
+    dominant_cells: Sequence[FarCells] = ()
 
     @property
     def names(self) -> tuple[Name, ...]:
@@ -189,8 +191,9 @@ def read_sample(data: Data, reading: Reading, nodes: Sequence[Name] | None = Non
     only = None if nodes is None else list(dict.fromkeys(map(column_of, nodes)))
     series = to_table(read_series(data, reading, only), reading.nan_policy, keep_gaps=True)
     profiles = _core.profiles(series.columns)
-    bad = bad_cells(series, profiles) if check_flag("robust", reading.robust) else []
-    sample = _to_sample(series, profiles, reading, bad, keep_rows=series.has_gaps)
+    verdict = judge_cells(series, profiles) if check_flag("robust", reading.robust) else Verdict()
+    sample = _to_sample(series, profiles, reading, verdict.bad, keep_rows=series.has_gaps)
+    sample = replace(sample, dominant_cells=verdict.dominant)
     return sample if nodes is None else sample.select([sample.names.index(node) for node in nodes])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from lingic import _core
 from lingic._data import doubts
-from lingic._data.bad_cell_messages import warn_set_aside
+from lingic._data.bad_cell_messages import warn_far_cells
 from lingic._data.feedback import quiet, warn
 from lingic._data.lags import Lag, column_of
 from lingic._data.linear import THIN_SHARE
@@ -78,7 +78,7 @@ def prepare(
     if isinstance(lags, str) and lags == "auto":
         lags = fixed.reading.lags if (fixed := resampled.get()) else _choose_lags(data, reading)
     whole = read_sample(data, replace(reading, lags=check_count('lags, unless it is "auto",', lags, 0, 1000)))
-    warn_set_aside(whole.bad_cells)
+    warn_far_cells(whole.bad_cells, whole.dominant_cells)
     if whole_rows and (kept := whole.complete()) is not whole:
         if kept.table.rows < 0.8 * whole.series.rows:
             warn(f"only whole rows are used, which are {kept.table.rows:,} of {whole.series.rows:,}")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lingic._data.bad_cell_messages import warn_set_aside
+from lingic._data.bad_cell_messages import warn_far_cells
 from lingic._data.reading import Reading, Sample, read_sample
 from lingic._data.typing import Data
 from lingic._graphs.graph import CausalGraph
@@ -17,5 +17,5 @@ def sample_of(graph: CausalGraph, data: Data, robust: bool | None, nan_policy: s
         nan_policy=nan_policy or reading.nan_policy,
     )
     sample = read_sample(data, reading, [node for node in graph.nodes if node not in graph.latents])
-    warn_set_aside(sample.bad_cells)
+    warn_far_cells(sample.bad_cells, sample.dominant_cells)
     return sample
