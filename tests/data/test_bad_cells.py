@@ -152,10 +152,11 @@ def test_a_bunch_beyond_a_wide_gap_goes_whole(mistake, count, rng):
 
 
 @pytest.mark.parametrize("method", [direct_lingam, TRIAL.fit])
-def test_a_bunch_too_large_to_go_is_named(method, rng):
-    x, y = rng.uniform(50, 100, (2, 1000))
-    x[:200] *= 1000
-    with pytest.warns(UserWarning, match="are kept, .* in 200 rows of 'x'"):
+@pytest.mark.parametrize(("count", "factor"), [(200, 1000), (100, 0.01)])
+def test_a_bunch_too_large_to_go_is_named(count, factor, method, rng):
+    x, y = rng.normal(170, 9, (2, 1000))
+    x[:count] *= factor
+    with pytest.warns(UserWarning, match=f"are kept, .* in {count} rows of 'x'"):
         method({"x": x, "y": y})
 
 

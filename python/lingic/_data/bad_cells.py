@@ -28,20 +28,21 @@ LINE_FACTOR = 1.5
 class Verdict(NamedTuple):
     #: The cells to set aside.
     bad: Sequence[FarCells] = ()
-    #: Those that stay beyond a wide gap. They outweigh all other rows, so the user must know.
+    #: Those that stay as a population, or beyond a wide gap. They outweigh the other rows.
     dominant: Sequence[FarCells] = ()
 
 
 def judge_cells(table: Table, profiles: list[_core.Profile]) -> Verdict:
-    screened = [
-        (table.names[place], table.columns[place])
-        for place, profile in enumerate(profiles)
-        if profile.may_have_gap and place not in table.labels
-    ]
-    far = [cells for name, column in screened for cells in far_cells(name, column)]
+    screened = [place for place, own in enumerate(profiles) if own.may_have_gap and place not in table.labels]
+    far = [cells for place in screened for cells in far_cells(table.names[place], table.columns[place])]
     ordinary = with_cells(table, far, as_missing=True) if far else table
     lines = _Lines(table, ordinary)
-    bad, dominant = [], [cells for name, column in screened for cells in distant_population(name, column)]
+    bad = []
+    dominant = [
+        cells
+        for place in screened
+        for cells in distant_population(table.names[place], ordinary.columns[place])
+    ]
     for cells in far:
         if _is_shock(cells, table):
             continue

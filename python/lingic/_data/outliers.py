@@ -19,6 +19,8 @@ GAP = 2.5 + 1e-9
 FAR = 2 * GAP
 #: A gap this wide divides far cells into groups, so that a typo is judged apart from a rare treatment.
 WIDE_GAP = 10 + 1e-9
+#: A population that stays beyond a gap this wide is worth a warning, as with metres among centimetres.
+POPULATION_GAP = 4 + 1e-9
 #: Beyond repeated levels, a gap is also this many times the step between them.
 LEVEL_SLACK = 1.25 + 1e-9
 
@@ -65,7 +67,7 @@ def far_cells(name: Name, column: Floats) -> list[FarCells]:
     distances, is_off_median = np.abs(offsets), offsets != 0
     by_rows = np.repeat(distances[is_off_median], counts[is_off_median])
     # Three codes are a quarter of a rating's values, so those beyond a wide gap must not set the scale.
-    far_from = FAR * _quartile(distances[is_off_median & (distances <= _bulk_reach(by_rows))])
+    far_from = FAR * _quartile(distances[is_off_median & (distances <= _bulk_reach(by_rows, WIDE_GAP))])
     quartile = min(_quartile(by_rows), far_from / FAR)
     if distances.max() <= far_from:
         return []
@@ -97,24 +99,24 @@ def _quartile(distances: Floats) -> float:
     return float(np.quantile(distances, 0.75, method="lower"))
 
 
-def _bulk_reach(distances: Floats) -> float:
-    """The distance at which the first wide gap starts, beyond half of the rows; or the greatest."""
+def _bulk_reach(distances: Floats, gap: float) -> float:
+    """The distance at which the first such gap starts, beyond half of the rows; or the greatest."""
     outer_half = np.sort(distances)[len(distances) // 2 :]
-    starts_gap = np.append(outer_half[1:] / WIDE_GAP > outer_half[:-1], True)
+    starts_gap = np.append(outer_half[1:] / gap > outer_half[:-1], True)
     return float(outer_half[starts_gap.argmax()])
 
 
 def distant_population(name: Name, column: Floats) -> list[FarCells]:
-    """Varied cells beyond a wide gap, in too many rows to be set aside."""
+    """Varied cells beyond a gap, too many for a tail: a true minority, or a batch in the wrong unit."""
     present = np.count_nonzero(~np.isnan(column))
     if present < FEWEST_ROWS:
         return []
     distances = np.abs(column - np.nanmedian(column))
     if not (distances > 0).any():
         return []
-    reach = _bulk_reach(distances[distances > 0])
+    reach = _bulk_reach(distances[distances > 0], POPULATION_GAP)
     rows = np.flatnonzero(distances > reach)
-    if len(rows) <= MOST_ROWS * present:
+    if len(rows) <= max(FEW_VALUES, MOST_VALUES * present):
         return []
     cells = FarCells(name, rows, column[rows], float(distances[rows].min()) / reach)
     return [cells] if cells.code is None else []

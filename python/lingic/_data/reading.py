@@ -70,7 +70,7 @@ class Sample:
     origin: Indices
     #: Those that were set aside, by their rows in `series`.
     bad_cells: Sequence[FarCells] = ()
-    #: Those that were kept beyond a wide gap.
+    #: Those that were kept, though they outweigh the other rows.
     dominant_cells: Sequence[FarCells] = ()
 
     @property
