@@ -56,10 +56,10 @@ fn sampled(values: &[f64], most: usize) -> impl Iterator<Item = f64> {
 ///
 /// The stretch is narrower and may lie nearer than a gap in `_data/outliers.py`, so rough medians will do.
 fn may_have_gap(values: &[f64]) -> bool {
-    // A float's leading bits are its sign and its size, in bands of which four make a doubling.
-    const SHIFT: u32 = 50;
+    // A float's leading bits are its sign and its size, in bands of which eight make a doubling.
+    const SHIFT: u32 = 49;
     const BANDS: usize = 1 << (63 - SHIFT);
-    const STRETCH: usize = 3;
+    const STRETCH: usize = 8;
     // In median distances.
     const NEAREST: f64 = 4.5;
     let mut sample = Vec::from_iter(sampled(values, 1000));
@@ -77,7 +77,7 @@ fn may_have_gap(values: &[f64]) -> bool {
         let mut beyond = 0;
         for band in (innermost..=outermost).rev() {
             beyond += side[band];
-            if 4 * beyond as usize > values.len() {
+            if 2 * beyond as usize > values.len() {
                 break;
             }
             if side[band - STRETCH..band].iter().sum::<u32>() <= beyond {
