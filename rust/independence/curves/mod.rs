@@ -18,7 +18,8 @@ const LEAST_STRENGTH: f64 = 0.8;
 /// What is shared must shift the normal score by this much, and by this share of the evidence.
 const LEAST_SHIFT: f64 = 0.3;
 const LEAST_SHARE: f64 = 0.12;
-/// What would explain this share of the evidence need not stand out from chance as clearly.
+/// What shifts it by this much, and by this share, need not stand out from chance as clearly.
+const LARGE_SHIFT: f64 = 0.8;
 const LARGE_SHARE: f64 = 0.3;
 
 /// Both fits pull a column's tails in to this many standard deviations.
@@ -83,6 +84,7 @@ fn share_a_curve(pair: &Pair, sides: [Side; 2], strength: f64) -> Result<bool> {
     // Only a large curve could explain strong evidence, and a few of the rows show that.
     let step = ((strength * strength / 400.0) as usize).clamp(1, n / 700 + 1);
     let least_shift = LEAST_SHIFT.max(LEAST_SHARE * strength);
+    let large_shift = LARGE_SHIFT.max(LARGE_SHARE * strength);
     // A curve that can mislead stands out from chance more clearly the more rows and evidence there are.
     let (log_rows, surplus) = ((n as f64).ln(), 0.25 * (strength - 2.0).max(0.0));
     let least_score = (1.0 + 0.2 * log_rows + surplus).min(3.0);
@@ -90,7 +92,7 @@ fn share_a_curve(pair: &Pair, sides: [Side; 2], strength: f64) -> Result<bool> {
     let misleads = |fit: &Explained, features: usize, least_score: f64| {
         let is_large = |(shared, score): (f64, f64)| {
             let shift = shared * (n as f64).sqrt();
-            (shift > least_shift && score > least_score) || (shift > LARGE_SHARE * strength && score > 2.0)
+            (shift > least_shift && score > least_score) || (shift > large_shift && score > 2.0)
         };
         (0..features).any(|a| (0..features).any(|b| is_large(fit.shared(a, OF_A_SIDE + b))))
     };

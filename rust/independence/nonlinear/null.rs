@@ -12,7 +12,7 @@ use ndarray::{Array2, Axis, aview1};
 use std::ops::Range;
 
 /// With more products of features, their covariance is too large to form.
-const MOST_PRODUCTS: usize = 64;
+const MOST_PRODUCTS: usize = 256;
 /// A row that its own fit all but determines has no residual to speak of.
 const LEAST_FREEDOM: f64 = 0.02;
 /// The rows that rare values must be expected to share, for the products to show their own covariance.
