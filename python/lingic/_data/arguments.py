@@ -1,7 +1,6 @@
 """The checks on a test's arguments: shapes, pairing and missing values."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from lingic._data.options import check_choice
 from lingic._data.text import listed
 from lingic._data.typing import Data, Floats, Mask
 
-T = TypeVar("T")
 Variable = list[Floats]
 
 #: The third permutation moment divides by n (n - 1) ... (n - 5).
@@ -22,7 +20,7 @@ NAN_POLICIES = ("raise", "omit")
 _NOTHING = Columns([], None)
 
 
-def run_test(
+def run_test[T](
     compute: Callable[[Variable, Variable, Variable, list[int]], T],
     x: Data,
     y: Data,

@@ -29,7 +29,7 @@ class Resampling(NamedTuple):
     """What the bootstrap tells a run on a resample."""
 
     #: That of all the rows. Repeats would pass for ties, and "auto" could choose other lags.
-    reading: "Reading"
+    reading: Reading
     #: With lags: from the number of stacked rows to those to use.
     choose: Callable[[int], Indices]
 
@@ -104,11 +104,11 @@ class Sample:
         )
         return covariances, whole.rows
 
-    def select(self, nodes: Sequence[int]) -> "Sample":
+    def select(self, nodes: Sequence[int]) -> Sample:
         table = self.table.select([*nodes, *range(self.size, len(self.table.names))])
         return replace(self, table=table, size=len(nodes), profiles=[self.profiles[node] for node in nodes])
 
-    def take(self, rows: Indices) -> "Sample":
+    def take(self, rows: Indices) -> Sample:
         check_rows(len(rows), " without missing values")
         return replace(
             self,
@@ -117,10 +117,10 @@ class Sample:
             reading=replace(self.reading, n=len(rows)),
         )
 
-    def complete(self) -> "Sample":
+    def complete(self) -> Sample:
         return self.take(self.table.whole_rows()) if self.table.has_gaps else self
 
-    def without_only(self, cells: Sequence[FarCells]) -> "Sample":
+    def without_only(self, cells: Sequence[FarCells]) -> Sample:
         """The same nodes with just these of the bad cells set aside, and the rest of their rows kept."""
         series = with_cells(self.series, self.bad_cells, as_missing=False)
         sample = _to_sample(series, _core.profiles(series.columns), self.reading, cells, keep_rows=True)

@@ -76,13 +76,13 @@ class Table:
         """The correlations, and the conditioning sets' ranks. They take no pass over the rows."""
         return _core.partial_correlations(self.correlations, self.roundings, np.asarray(queries, np.int64))
 
-    def select(self, places: Sequence[int]) -> "Table":
+    def select(self, places: Sequence[int]) -> Table:
         labels = {new: self.labels[old] for new, old in enumerate(places) if old in self.labels}
         return Table(
             tuple(self.names[i] for i in places), [self.columns[i] for i in places], labels, self.has_gaps
         )
 
-    def take(self, rows: Indices) -> "Table":
+    def take(self, rows: Indices) -> Table:
         columns = [column[rows] for column in self.columns]
         return Table(self.names, columns, self.labels, self.has_gaps and not _core.is_finite(columns))
 

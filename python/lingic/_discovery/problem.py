@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from lingic._discovery.rare_labels import pool_rare_labels
 from lingic._graphs.graph import CausalGraph, Edge
 from lingic._graphs.knowledge import Constraints, Knowledge
 
-Lags: TypeAlias = int | Literal["auto"]
+type Lags = int | Literal["auto"]
 MOST_AUTO_LAGS = 8
 MOST_LABELS = 200
 

@@ -110,7 +110,7 @@ class CausalGraph(Reading):
         nodes: Iterable[Name] | None = None,
         *,
         confounded: Iterable[Sequence[Name]] = (),
-    ) -> "CausalGraph":
+    ) -> CausalGraph:
         """From `Edge` objects, ``(cause, effect)`` pairs or ``(cause, effect, weight)`` triples.
 
         A table with the columns "cause" and "effect", such as that of `to_pandas`, works too.
@@ -156,7 +156,7 @@ class CausalGraph(Reading):
         )
 
     @classmethod
-    def from_adjacency(cls, matrix: Data, nodes: Iterable[Name] | None = None) -> "CausalGraph":
+    def from_adjacency(cls, matrix: Data, nodes: Iterable[Name] | None = None) -> CausalGraph:
         """From a square array indexed [cause, effect]; transpose the lingam package's.
 
         Entries other than 0 and 1 make it weighted. Both entries of a pair make an undirected edge.
@@ -231,7 +231,7 @@ class CausalGraph(Reading):
     def _weights(self) -> Floats:
         return self._matrix([np.nan if edge.weight is None else edge.weight for edge in self.edges])
 
-    def to_dag(self) -> "CausalGraph":
+    def to_dag(self) -> CausalGraph:
         """One DAG that keeps the arrows and, where it can, adds no collider. New arrows are not settled."""
         if all(edge.directed for edge in self.edges):
             return self

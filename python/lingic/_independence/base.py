@@ -38,22 +38,22 @@ class Test:
     takes_categories: ClassVar[bool] = False
     robust = False
 
-    def with_robust(self, robust: bool) -> "Test":
+    def with_robust(self, robust: bool) -> Test:
         self.robust = check_flag("robust", robust)
         return self
 
     def core(self) -> _core.Test:
         raise NotImplementedError
 
-    def resolving(self, level: float) -> "Test":
+    def resolving(self, level: float) -> Test:
         """The test to use for a decision at `level`."""
         return self
 
-    def conclude(self, outcome: "_core.Outcome | _core.Outcomes") -> tuple[Any, Any]:
+    def conclude(self, outcome: _core.Outcome | _core.Outcomes) -> tuple[Any, Any]:
         """The statistic and the p-value; or arrays of them."""
         return outcome.statistic, largest_tail(outcome)
 
-    def concluded(self, outcome: "_core.Outcome | _core.Outcomes") -> tuple[Any, Any]:
+    def concluded(self, outcome: _core.Outcome | _core.Outcomes) -> tuple[Any, Any]:
         """`conclude`, with the nonlinear test's p-value where x and y share a curve."""
         statistic, pvalue = self.conclude(outcome)
         pairs = outcome.curved_pairs
@@ -84,7 +84,7 @@ class Test:
         return np.ones(len(correlations))
 
 
-def _warn(doubts: "_core.Doubts") -> None:
+def _warn(doubts: _core.Doubts) -> None:
     if doubts.serial:
         warn_serial("x and y are both", f"put their past values in given=, or {SERIAL_REMEDY}")
     if doubts.repeated:

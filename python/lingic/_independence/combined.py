@@ -49,7 +49,7 @@ class Combined(Test):
     def core(self) -> _core.Test:
         return _core.Test.combined()
 
-    def conclude(self, outcome: "_core.Outcome | _core.Outcomes") -> tuple[Any, Any]:
+    def conclude(self, outcome: _core.Outcome | _core.Outcomes) -> tuple[Any, Any]:
         return outcome.statistic, combine(guarded_fisher(outcome), largest_tail(outcome))
 
     def upper_bound(self, correlations: Floats, ranks: Floats, rows: float, sample: Sample) -> Floats:
@@ -63,7 +63,7 @@ class Combined(Test):
         return np.asarray(bound / FISHER_SHARE)
 
 
-def guarded_fisher(outcome: "_core.Outcome | _core.Outcomes") -> Any:
+def guarded_fisher(outcome: _core.Outcome | _core.Outcomes) -> Any:
     """Fisher's p-value, raised where outliers that share a row by chance could explain the correlation.
 
     Over permutations, ``(n - 1) r**2`` has mean 1 and variance about ``2 + kurtoses / n``.

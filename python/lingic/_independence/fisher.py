@@ -52,7 +52,7 @@ class Fisher(Test):
     def core(self) -> _core.Test:
         return _core.Test.fisher()
 
-    def conclude(self, outcome: "_core.Outcome | _core.Outcomes") -> tuple[Any, Any]:
+    def conclude(self, outcome: _core.Outcome | _core.Outcomes) -> tuple[Any, Any]:
         return fisher(outcome.correlation, outcome.rows, outcome.rank)
 
     def many(self, table: Table, queries: Indices) -> tuple[Floats, Floats]:

@@ -16,7 +16,7 @@ def gamma_tail(shape: Any, x: Any) -> Any:
     return gammaincc(shape, x) + SMALLEST
 
 
-def largest_tail(outcome: "_core.Outcome | _core.Outcomes") -> Any:
+def largest_tail(outcome: _core.Outcome | _core.Outcomes) -> Any:
     if isinstance(outcome, _core.Outcome):
         return max([outcome.counted, *(float(gammaincc(*tail)) + SMALLEST for tail in outcome.tails)])
     pvalues = outcome.counted.copy()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +21,7 @@ _ROWS: list[type[Test]] = [Lingic, Combined, Scit, Hsic, Fisher, Nonlinear]
 TESTS = {test.name: test for test in _ROWS}
 
 #: A name in `TESTS`, or a function ``f(x, y, given)``.
-TestChoice: TypeAlias = str | Callable[..., Any]
+type TestChoice = str | Callable[..., Any]
 
 
 def find_test(choice: TestChoice, robust: bool = True) -> Test:

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from scipy.special import ndtri
 
 from lingic._data.options import check_number
-
-T = TypeVar("T")
 
 
 class Parts(NamedTuple):
@@ -63,7 +61,7 @@ class IndependenceResult:
         )
 
 
-class Interval(NamedTuple, Generic[T]):
+class Interval[T](NamedTuple):
     low: T
     high: T
 

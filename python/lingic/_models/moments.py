@@ -19,7 +19,7 @@ class Moments(NamedTuple):
     spreads: Floats
 
     @classmethod
-    def of(cls, sample: Sample) -> "Moments | None":
+    def of(cls, sample: Sample) -> Moments | None:
         """None if the rows are too few to regress each node on all before it."""
         linear = sample.linear
         return (

@@ -26,8 +26,8 @@ class Slot:
     x: float = 0.0
     y: float = 0.0
     band: float = 0.0
-    above: list["Slot"] = field(default_factory=list)
-    below: list["Slot"] = field(default_factory=list)
+    above: list[Slot] = field(default_factory=list)
+    below: list[Slot] = field(default_factory=list)
 
 
 Layers = list[list[Slot]]

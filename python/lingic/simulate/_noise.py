@@ -1,7 +1,7 @@
 """Noise families."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -9,8 +9,8 @@ from scipy.special import ndtr, ndtri
 from lingic._data.options import check_choice, check_count
 from lingic._data.typing import Floats, Seed
 
-Draw: TypeAlias = Callable[[np.random.Generator, int], Any]
-Noise: TypeAlias = str | Draw
+type Draw = Callable[[np.random.Generator, int], Any]
+type Noise = str | Draw
 
 #: Each has mean 0 and variance 1.
 _FAMILIES: dict[str, Draw] = {

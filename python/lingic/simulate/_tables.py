@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from lingic._graphs.graph import CausalGraph, Edge
 from lingic.simulate._graphs import draw_confounding, draw_weights, linear_model, random_dag
 from lingic.simulate._noise import Noise, sources
 
-Kind: TypeAlias = Literal["binary", "rating", "count", "censored", "category"]
+type Kind = Literal["binary", "rating", "count", "censored", "category"]
 KINDS = ("binary", "rating", "count", "censored", "category")
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from itertools import permutations
 from numbers import Real
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from lingic._data.regression import regress
 from lingic._data.typing import Floats
 from lingic._discovery.problem import Problem
 
-Measure: TypeAlias = Literal["lingic", "hsic", "pwling"] | Callable[[Floats, Floats], Any]
+type Measure = Literal["lingic", "hsic", "pwling"] | Callable[[Floats, Floats], Any]
 MEASURES = {"lingic": _core.Measure.Lingic, "hsic": _core.Measure.Hsic, "pwling": _core.Measure.Pwling}
 RULES = ("difference", "sum")
 
