@@ -86,6 +86,7 @@ def _discretize(
     if kind == "category":
         codes = (np.outer(signal, [0, 1.5, -1.5]) + generator.gumbel(size=(len(signal), 3))).argmax(axis=1)
         return np.array(list("abc"))[codes], np.array([0.0, 1.0, -0.7])[codes]
+    values: Floats
     if kind == "count":
         values = generator.poisson(np.exp(0.5 * np.clip(signal / max(signal.std(), 1), -6, 6))).astype(
             np.float64
@@ -95,7 +96,7 @@ def _discretize(
     else:
         total = signal + generator.logistic(0, 0.55, len(signal))
         cuts = np.quantile(total, [0.5] if kind == "binary" else [0.1, 0.3, 0.6, 0.85])
-        values = np.searchsorted(cuts, total) + float(kind == "rating")
+        values = np.searchsorted(cuts, total).astype(np.float64) + (kind == "rating")
     return values, values
 
 
