@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 from lingic import CausalGraph, Knowledge, compare, direct_lingam, pc
+from lingic._data.reading import Reading
 from lingic.simulate import linear_model, random_dag, sources, time_series
 
 every_method = pytest.mark.parametrize("method", [direct_lingam, partial(direct_lingam, hidden=True), pc])
@@ -80,7 +81,7 @@ def test_a_nearly_empty_column_keeps_its_weights(method, count, rng):
             fitted = graph.fit(data, nan_policy="omit").graph
         elif method == "given":
             data = {name: column + z for name, column in data.items()} | {"z": z}
-            fitted = replace(graph, given=("z",)).fit(data, nan_policy="omit").graph
+            fitted = replace(graph, _reading=Reading(given=("z",))).fit(data, nan_policy="omit").graph
         else:
             fitted = direct_lingam(data, hidden=method == "hidden", **options)
         found += [edge.weight for edge in fitted.edges if edge.effect == "c" and edge.weight]

@@ -60,7 +60,9 @@ def short_series_bias(present: Floats, past: Floats, units: Indices) -> Floats:
     inverse = np.linalg.pinv(x @ x.T, hermitian=True)
     slopes, bias = y @ x.T @ inverse, np.zeros((size, len(past)))
     # Summed over the units: how often a shock lies this many steps before a row, per row of the unit.
-    overlaps = (np.maximum(lengths - np.arange(min(int(lengths.max()), 200))[:, None], 0) / lengths).sum(axis=1)
+    overlaps = (np.maximum(lengths - np.arange(min(int(lengths.max()), 200))[:, None], 0) / lengths).sum(
+        axis=1
+    )
     for _ in range(6):
         errors, step = y - (slopes - bias) @ x, np.vstack([slopes - bias, np.eye(len(past))[:-size]])
         step /= max(1, np.abs(np.linalg.eigvals(step)).max())

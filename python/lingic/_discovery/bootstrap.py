@@ -13,8 +13,9 @@ from lingic._data.arguments import MIN_ROWS, NAN_POLICIES
 from lingic._data.feedback import Progress, quiet, warn
 from lingic._data.lags import Lag
 from lingic._data.options import check_choice, resampling
-from lingic._data.reading import Reading, Resampling, resampled
+from lingic._data.reading import Reading
 from lingic._data.rows import columns_of, readable_columns, take_rows, whole_rows
+from lingic._data.sample import Resampling, resampled
 from lingic._data.typing import Data, Floats, Indices, Name, NanPolicy, Seed
 from lingic._discovery.bootstrap_result import BootstrapResult
 from lingic._discovery.gin.method import gin
@@ -94,7 +95,7 @@ def bootstrap(
         raise ValueError(f"half-samples need at least {2 * MIN_ROWS} rows; got {rows}")
     is_series = _is_series(whole, columns)
     rare = [] if is_series else _rare_columns(whole, columns)
-    job = _Job(method, data, length, replace, is_series, rare, Reading(**whole._reading()))
+    job = _Job(method, data, length, replace, is_series, rare, whole._reading)
 
     backend, configured_jobs = joblib.parallel.get_active_backend()
     parallel = joblib.Parallel(
@@ -131,7 +132,7 @@ def _is_series(graph: CausalGraph, columns: dict[Name, Any]) -> bool:
 
 def _rare_columns(graph: CausalGraph, columns: dict[Name, Any]) -> list[Floats]:
     """The graph's columns that a resample could leave constant."""
-    names = {*graph.nodes, *graph._conditions}
+    names = {*graph.nodes, *graph._reading.conditions}
     # A method that renames every column may have read any of them.
     used = {name: column for name, column in columns.items() if name in names} or columns
     present = (column for column in readable_columns(used).values() if not np.isnan(column).all())

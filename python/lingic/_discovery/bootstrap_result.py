@@ -171,7 +171,7 @@ class BootstrapResult:
                 edges, nodes + latents, confounded=[(nodes[a], nodes[b]) for a, b in arrows_of(confounded)]
             ),
             knowledge=self.graph.knowledge,
-            **self.graph._reading(),
+            _reading=self.graph._reading,
             latents=latents,
             clusters=clusters,
             unclustered=left,

@@ -13,8 +13,9 @@ from lingic._data.feedback import quiet, warn
 from lingic._data.lags import Lag, column_of
 from lingic._data.linear import THIN_SHARE
 from lingic._data.options import check_count
-from lingic._data.reading import Reading, Sample, names_of, read_sample, resampled
+from lingic._data.reading import Reading
 from lingic._data.regression import invert, negligible
+from lingic._data.sample import Sample, names_of, read_sample, resampled
 from lingic._data.text import listed
 from lingic._data.typing import Data, Floats, Name
 from lingic._discovery.rare_labels import pool_rare_labels
@@ -55,7 +56,7 @@ class Problem:
 
     def graph(self, edges: Iterable[Edge], **details: Any) -> CausalGraph:
         found = CausalGraph.from_edges(edges, self.nodes + details.get("latents", ()))
-        return replace(found, knowledge=self.knowledge, **self.sample.reading._reading(), **details)
+        return replace(found, knowledge=self.knowledge, _reading=self.sample.reading, **details)
 
 
 def prepare(
@@ -102,7 +103,7 @@ def prepare(
         raise Degenerate(f"a constant column cannot have the required edges {listed(stranded)}")
     chain = _chain(sample, whole.names)
     if constants:
-        how = "constant" + " once given and unit are allowed for" * bool(reading._conditions)
+        how = "constant" + " once given and unit are allowed for" * bool(reading.conditions)
         warn(f"these columns are {how}, and stay isolated: {listed(constants)}")
     if not quiet.get():
         _warn_of_doubts(sample)

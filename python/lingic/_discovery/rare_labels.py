@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lingic._data.labels import Labels
-from lingic._data.reading import Sample
+from lingic._data.sample import Sample
 from lingic._data.table import Table
 
 #: A label with fewer rows is rare. Rare labels are pooled if they have at most this share of the rows.

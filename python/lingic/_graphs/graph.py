@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lingic._data.labels import Labels
 from lingic._data.lags import Lag
 from lingic._data.options import check_flag, check_names, is_missing
 from lingic._data.reading import Reading
@@ -50,7 +51,7 @@ class Edge:
 
 
 @dataclass(frozen=True, repr=False)
-class CausalGraph(Reading):
+class CausalGraph:
     """A causal graph. Build one with a discovery method, `from_edges` or `from_adjacency`.
 
     Attributes
@@ -100,6 +101,7 @@ class CausalGraph(Reading):
     unclustered: tuple[Name, ...] = ()
     confounded: tuple[tuple[Name, Name], ...] = ()
     knowledge: Knowledge | None = field(default=None, compare=False)
+    _reading: Reading = field(default_factory=Reading, compare=False)
     #: What the bootstrap needs to refit a resample's graph.
     _moments: Any = field(default=None, compare=False)
 
@@ -152,7 +154,7 @@ class CausalGraph(Reading):
                     }
                 )
             ),
-            lags=max((name.steps for name in names if isinstance(name, Lag)), default=0),
+            _reading=Reading(lags=max((name.steps for name in names if isinstance(name, Lag)), default=0)),
         )
 
     @classmethod
@@ -181,6 +183,51 @@ class CausalGraph(Reading):
             for i, j in np.argwhere(values)
         )
         return cls.from_edges(edges, names)
+
+    @property
+    def given(self) -> tuple[Name, ...]:
+        """The columns that were adjusted for."""
+        return self._reading.given
+
+    @property
+    def lags(self) -> int:
+        """How many past values of each column are nodes."""
+        return self._reading.lags
+
+    @property
+    def unit(self) -> Name | None:
+        """The column that says whose series each row belongs to."""
+        return self._reading.unit
+
+    @property
+    def robust(self) -> bool:
+        """Whether far-out cells are treated as missing."""
+        return self._reading.robust
+
+    @property
+    def nan_policy(self) -> str:
+        """What a missing cell does: "raise" or "omit"."""
+        return self._reading.nan_policy
+
+    @property
+    def kinds(self) -> Mapping[Name, str]:
+        """By column: "continuous", "discrete" or "category"."""
+        return self._reading.kinds
+
+    @property
+    def labels(self) -> Mapping[Name, Labels]:
+        """By column, what its codes stand for."""
+        return self._reading.labels
+
+    @property
+    def n(self) -> int | None:
+        """The rows used. None if the graph was not found or fitted."""
+        return self._reading.n
+
+    @property
+    def set_aside(self) -> int:
+        """How many far-out cells were treated as missing."""
+        return self._reading.set_aside
 
     @property
     def adjacency(self) -> Floats:

@@ -47,7 +47,7 @@ def describe(graph: "CausalGraph") -> str:
         "In no cluster": joined(graph.unclustered),
         "Conflicting directions": joined(f"{a} -- {b}" for a, b in graph.conflicts[:MOST_EDGES_SHOWN]),
         "Coding": joined(codes),
-        "Adjusted for": joined(graph._conditions),
+        "Adjusted for": joined(graph._reading.conditions),
         "Rows used": ""
         if graph.n is None
         else f"{graph.n:,}"

@@ -10,7 +10,7 @@ from lingic import _core
 from lingic._data.arguments import run_test
 from lingic._data.doubts import SERIAL_REMEDY, warn_code, warn_repeated, warn_serial
 from lingic._data.options import check_flag
-from lingic._data.reading import Sample
+from lingic._data.sample import Sample
 from lingic._data.table import Table
 from lingic._data.typing import Data, Floats, Indices
 from lingic._independence.pvalues import largest_tail

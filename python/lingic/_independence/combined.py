@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lingic import _core
-from lingic._data.reading import Sample
+from lingic._data.sample import Sample
 from lingic._data.typing import Data, Floats, NanPolicy
 from lingic._independence.base import Test
 from lingic._independence.fisher import fisher

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from lingic import _core
-from lingic._data.reading import Sample
+from lingic._data.sample import Sample
 from lingic._data.table import Table
 from lingic._data.typing import Data, Floats, Indices, NanPolicy
 from lingic._independence.base import Test

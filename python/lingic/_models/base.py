@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from lingic._data.bad_cell_messages import warn_far_cells
-from lingic._data.reading import Reading, Sample, read_sample
+from lingic._data.sample import Sample, read_sample
 from lingic._data.typing import Data
 from lingic._graphs.graph import CausalGraph
 
 
 def sample_of(graph: CausalGraph, data: Data, robust: bool | None, nan_policy: str | None) -> Sample:
     """The observed nodes, in the graph's order."""
-    reading = Reading(**graph._reading())
+    reading = graph._reading
     reading = replace(
         reading,
         robust=reading.robust if robust is None else robust,

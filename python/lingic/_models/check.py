@@ -9,7 +9,7 @@ import numpy as np
 from lingic._data import doubts
 from lingic._data.feedback import Progress
 from lingic._data.options import check_number
-from lingic._data.reading import Sample
+from lingic._data.sample import Sample
 from lingic._data.table import Table
 from lingic._data.text import joined
 from lingic._data.typing import Data, Floats, Mask, Name

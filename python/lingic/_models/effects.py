@@ -14,8 +14,8 @@ from lingic._data.lags import Lag, column_of, earlier_rows, shifted
 from lingic._data.linear import linearize
 from lingic._data.options import check_count, check_number
 from lingic._data.outliers import WIDE_GAP, FarCells
-from lingic._data.reading import Sample, units_of
 from lingic._data.regression import invert, regress
+from lingic._data.sample import Sample, units_of
 from lingic._data.table import Table
 from lingic._data.text import joined, listed, stated
 from lingic._data.typing import Floats, Name
@@ -199,7 +199,7 @@ def _estimate(
         value,
         stderr,
         pvalue,
-        adjusted + graph._conditions * (0 < stderr < np.inf),
+        adjusted + graph._reading.conditions * (0 < stderr < np.inf),
         not pairs,
         pairs,
         tuple(dict.fromkeys(found)),

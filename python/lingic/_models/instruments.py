@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from lingic._data.linear import Linear
-from lingic._data.reading import Sample
 from lingic._data.regression import invert
+from lingic._data.sample import Sample
 from lingic._data.typing import Floats, Mask
 from lingic._graphs.algorithms import Arrow, descendants
 from lingic._graphs.graph import Edge

@@ -11,8 +11,8 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import chdtrc, ndtri
 
-from lingic._data.reading import Sample
 from lingic._data.regression import invert
+from lingic._data.sample import Sample
 from lingic._data.table import Table
 from lingic._data.typing import Floats, Indices
 from lingic._graphs.graph import CausalGraph, Edge

@@ -13,8 +13,8 @@ from lingic._data.dtypes import typed_like
 from lingic._data.labels import Unreadable, is_category, spelled_as
 from lingic._data.lags import Lag, column_of, earlier_rows, shifted
 from lingic._data.linear import indicators
-from lingic._data.reading import read_series
 from lingic._data.rows import aligned, columns_of, like
+from lingic._data.sample import read_series
 from lingic._data.table import detached
 from lingic._data.text import listed
 from lingic._data.typing import Data, Floats, Name
@@ -80,7 +80,7 @@ class LinearModel:
             if graph.latents or not all(edge.directed for edge in edges)
             else tuple(graph.nodes[node] for node in self._order)
         )
-        self.graph = replace(graph, edges=edges, order=order, **self._sample.reading._reading())
+        self.graph = replace(graph, edges=edges, order=order, _reading=self._sample.reading)
 
     def effect(
         self, cause: Name, effect: Name, *, levels: Sequence[Name] | None = None, lag: int = 0
@@ -270,7 +270,7 @@ class LinearModel:
 
         count, fitted = len(series.values[0]), self._sample.table
         blocks = [sparse.csr_array(np.ones((count, 1)))]
-        for name in self.graph._conditions:
+        for name in self.graph._reading.conditions:
             values = series.values[list(series.names or ()).index(name)]
             if name in self.graph.labels and not self.graph.labels[name].ordered:
                 known = values < (size := len(self.graph.labels[name].values))

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lingic._data.reading import Sample
 from lingic._data.regression import invert
+from lingic._data.sample import Sample
 from lingic._data.typing import Floats, Name
 from lingic._graphs.algorithms import respecting
 from lingic._graphs.graph import CausalGraph

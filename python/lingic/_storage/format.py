@@ -10,6 +10,7 @@ import numpy as np
 
 from lingic._data.labels import Labels
 from lingic._data.lags import Lag
+from lingic._data.reading import Reading
 from lingic._data.typing import Floats, Name
 from lingic._discovery.bootstrap_result import BootstrapResult
 from lingic._discovery.pc.separating_sets import SeparatingSets, Separations
@@ -121,9 +122,7 @@ def read_graph(stored: Json) -> CausalGraph:
         *(_read_values(edges[key]) for key in _NUMBERS),
         _read_list(edges["settled"]),
     )
-    details: dict[str, Any] = {key: names(stored[key]) for key in _NODE_LISTS} | {
-        key: stored[key] for key in _PLAIN
-    }
+    details: dict[str, Any] = {key: names(stored[key]) for key in _NODE_LISTS}
     details |= {key: groups(stored[key]) for key in _NODE_GROUPS}
     knowledge = None
     if known is not None:
@@ -133,12 +132,7 @@ def read_graph(stored: Json) -> CausalGraph:
             groups(known["tiers"]),
             names(known["exogenous"]),
         )
-    graph = CausalGraph(
-        nodes,
-        tuple(Edge(*fields) for fields in zip(*columns, strict=True)),
-        order=None if stored["order"] is None else names(stored["order"]),
-        separating_sets=_read_sets(stored["separating_sets"], nodes),
-        knowledge=knowledge,
+    reading = Reading(
         given=_read_values(stored["given"]),
         unit=_read_value(stored["unit"]),
         kinds={_read_value(name): kind for name, kind in _read_list(stored["kinds"])},
@@ -146,6 +140,15 @@ def read_graph(stored: Json) -> CausalGraph:
             _read_value(name): Labels(_read_values(values), ordered)
             for name, values, ordered in _read_list(stored["labels"])
         },
+        **{key: stored[key] for key in _PLAIN},
+    )
+    graph = CausalGraph(
+        nodes,
+        tuple(Edge(*fields) for fields in zip(*columns, strict=True)),
+        order=None if stored["order"] is None else names(stored["order"]),
+        separating_sets=_read_sets(stored["separating_sets"], nodes),
+        knowledge=knowledge,
+        _reading=reading,
         **details,
     )
     check_graph(graph)

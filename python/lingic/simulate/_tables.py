@@ -193,5 +193,6 @@ def time_series(
     nodes = [*range(size), *(Lag(series, steps) for steps in range(1, lags + 1) for series in range(size))]
     truth = CausalGraph.from_adjacency(np.pad(np.vstack([now, past]), ((0, 0), (0, lags * size))), nodes)
     if units > 1:
-        return np.column_stack([data, np.arange(units).repeat(n)]), replace(truth, unit=size)
+        truth = replace(truth, _reading=replace(truth._reading, unit=size))
+        return np.column_stack([data, np.arange(units).repeat(n)]), truth
     return data, truth

@@ -9,7 +9,7 @@ import numpy as np
 from lingic import _core
 from lingic._data.arguments import MIN_ROWS
 from lingic._data.linear import THIN_SHARE
-from lingic._data.reading import Sample
+from lingic._data.sample import Sample
 from lingic._data.typing import Floats, Indices, Mask
 from lingic._discovery.pc.skeleton import only, pair_ids
 from lingic._independence.base import Test

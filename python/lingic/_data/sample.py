@@ -1,0 +1,282 @@
+"""A table as discovery, `check` and `fit` read it: bad cells set aside, and each row beside its past."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lingic import _core
+from lingic._data.arguments import MIN_ROWS, check_rows
+from lingic._data.bad_cells import Verdict, judge_cells, with_cells
+from lingic._data.convert import Columns, split
+from lingic._data.labels import Labels, recode
+from lingic._data.lags import Lag, column_of, earlier_rows, short_series_bias
+from lingic._data.linear import Linear, linearize
+from lingic._data.options import check_flag
+from lingic._data.outliers import FarCells
+from lingic._data.reading import Reading
+from lingic._data.table import Table, read_columns, to_table
+from lingic._data.text import counted
+from lingic._data.typing import Data, Floats, Indices, Name
+
+#: Rows that lost a cell to `robust` are dropped whole if they are no more than this share, which is quicker.
+NEGLIGIBLE_SHARE = 0.03
+
+
+class Resampling(NamedTuple):
+    """What the bootstrap tells a run on a resample."""
+
+    #: That of all the rows. Repeats would pass for ties, and "auto" could choose other lags.
+    reading: Reading
+    #: With lags: from the number of stacked rows to those to use.
+    choose: Callable[[int], Indices]
+
+
+resampled = ContextVar[Resampling | None]("resampled", default=None)
+
+
+@dataclass
+class Sample:
+    #: The nodes, and then the conditioning columns.
+    table: Table
+    size: int
+    reading: Reading
+    #: Per node.
+    profiles: list[_core.Profile]
+    #: The table before its lags were stacked, and where each row of `table` lies in it.
+    series: Table
+    origin: Indices
+    #: Those that were set aside, by their rows in `series`.
+    bad_cells: Sequence[FarCells] = ()
+    #: Those that were kept, though they outweigh the other rows.
+    dominant_cells: Sequence[FarCells] = ()
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        return self.table.names[: self.size]
+
+    @cached_property
+    def linear(self) -> Linear:
+        return linearize(self.table, self.size)
+
+    def covariances(self, nodes: list[int]) -> tuple[Floats, float]:
+        """Of the columns of `linear`, to be read only among these nodes; and the rows that they are worth.
+
+        Where two of the nodes share too few rows for EM, they come from the rows that have all the nodes.
+        """
+        linear = self.linear
+        if not linear.is_too_sparse_for_em(nodes):
+            return linear.correlations, float(linear.rows_for(np.array([nodes]))[0])
+        table, columns = self.select(nodes).table, linear.expand(nodes)
+        rows = table.whole_rows()
+        if len(rows) < max(MIN_ROWS, len(columns) + 1):
+            return linear.correlations, 0
+        whole = linearize(table.take(rows), len(nodes))
+        if whole.rows <= len(columns):
+            return linear.correlations, 0
+        own, spreads = whole.expand(list(range(len(nodes)))), linear.spreads[columns]
+        scales = whole.spreads[own] / np.where(spreads > 0, spreads, np.inf)
+        covariances = np.zeros_like(linear.correlations)
+        covariances[np.ix_(columns, columns)] = whole.correlations[np.ix_(own, own)] * np.outer(
+            scales, scales
+        )
+        return covariances, whole.rows
+
+    def select(self, nodes: Sequence[int]) -> Sample:
+        table = self.table.select([*nodes, *range(self.size, len(self.table.names))])
+        return replace(self, table=table, size=len(nodes), profiles=[self.profiles[node] for node in nodes])
+
+    def take(self, rows: Indices) -> Sample:
+        check_rows(len(rows), " without missing values")
+        return replace(
+            self,
+            table=self.table.take(rows),
+            origin=self.origin[rows],
+            reading=replace(self.reading, n=len(rows)),
+        )
+
+    def complete(self) -> Sample:
+        return self.take(self.table.whole_rows()) if self.table.has_gaps else self
+
+    def without_only(self, cells: Sequence[FarCells]) -> Sample:
+        """The same nodes with just these of the bad cells set aside, and the rest of their rows kept."""
+        series = with_cells(self.series, self.bad_cells, as_missing=False)
+        sample = _to_sample(series, _core.profiles(series.columns), self.reading, cells, keep_rows=True)
+        return sample.select([sample.names.index(name) for name in self.names])
+
+    def is_discrete(self, node: int) -> bool:
+        return self.reading.kinds[column_of(self.names[node])] != "continuous"
+
+
+def names_of(argument: str, value: Any) -> tuple[Name, ...]:
+    names = (
+        ()
+        if value is None
+        else (value,)
+        if isinstance(value, str) or not isinstance(value, Iterable)
+        else tuple(value)
+    )
+    if (
+        hasattr(value, "iloc")
+        or len(names) > 1000
+        or not all(isinstance(name, str | int | tuple | np.integer) for name in names)
+    ):
+        raise TypeError(
+            f"{argument} must name columns of data, as in {argument}=['age']; add the values to data first"
+        )
+    return tuple(dict.fromkeys(names))
+
+
+def units_of(table: Table, unit: Name | None) -> Floats:
+    return np.zeros(table.rows) if unit is None else table.columns[table.names.index(unit)]
+
+
+def read_series(data: Data, reading: Reading, only: Sequence[Name] | None, fewest: int = MIN_ROWS) -> Columns:
+    """The nodes' columns, then the conditioning ones. Labels get the codes that `reading` has for them."""
+    conditions = reading.conditions
+    if len(set(conditions)) < len(conditions):
+        raise ValueError(f"{reading.unit!r} is both unit and in given; unit alone allows for its levels")
+    if only is None and conditions:
+        only = [name for name in split(data, "data")[1] or () if name not in conditions]
+        if not only:
+            raise ValueError("given and unit name every column of data, so no node is left")
+    values, names, labels = read_columns(
+        data,
+        reading.nan_policy,
+        None if only is None else [*only, *conditions],
+        (*conditions, *reading.labels),
+        fewest,
+        identifiers=(reading.unit, *reading.labels),
+    )
+    labels = dict(labels)
+    for place, name in enumerate(names or ()):
+        if reading.unit is not None and name == reading.unit:
+            if np.isnan(values[place]).any():
+                raise ValueError(f"unit={name!r} has missing values, so those rows belong to no series")
+            if place not in labels:
+                found, codes = np.unique(values[place], return_inverse=True)
+                values[place], labels[place] = codes.astype(np.float64), Labels(tuple(found.tolist()))
+            labels[place] = labels[place]._replace(ordered=False)
+        if name in reading.labels:
+            values[place], labels[place] = recode(
+                name, values[place], labels.get(place), reading.labels[name], name in conditions
+            )
+    return Columns(values, names, labels)
+
+
+def read_sample(data: Data, reading: Reading, nodes: Sequence[Name] | None = None) -> Sample:
+    """With `nodes`, the table's other columns are left out, and the nodes come in that order."""
+    only = None if nodes is None else list(dict.fromkeys(map(column_of, nodes)))
+    series = to_table(read_series(data, reading, only), reading.nan_policy, keep_gaps=True)
+    profiles = _core.profiles(series.columns)
+    verdict = judge_cells(series, profiles) if check_flag("robust", reading.robust) else Verdict()
+    sample = _to_sample(series, profiles, reading, verdict.bad, keep_rows=series.has_gaps)
+    sample = replace(sample, dominant_cells=verdict.dominant)
+    return sample if nodes is None else sample.select([sample.names.index(node) for node in nodes])
+
+
+def _to_sample(
+    series: Table,
+    profiles: list[_core.Profile],
+    reading: Reading,
+    bad: Sequence[FarCells],
+    *,
+    keep_rows: bool,
+) -> Sample:
+    """Without `keep_rows`, a few rows with a bad cell are dropped whole."""
+    size = len(series.names) - len(reading.conditions)
+    if bad:
+        series = with_cells(series, bad, as_missing=True)
+        for place in {series.names.index(cells.column) for cells in bad}:
+            profiles[place] = _core.profiles([series.columns[place]])[0]
+    known = context.reading.kinds if (context := resampled.get()) else reading.kinds
+    kinds = {
+        name: "category" if series.categories[place] else "discrete" if profile.is_discrete else "continuous"
+        for place, (name, profile) in enumerate(zip(series.names, profiles, strict=True))
+    }
+    reading = replace(
+        reading,
+        kinds=kinds
+        | {
+            name: kind
+            for name, kind in known.items()
+            if "category" not in (kind, kinds.get(name, "category"))
+        },
+        labels={series.names[place]: labels for place, labels in series.labels.items()},
+        n=series.rows,
+        set_aside=sum(len(cells.rows) for cells in bad),
+    )
+    sample = Sample(series, size, reading, profiles[:size], series, np.arange(series.rows), bad)
+    if reading.lags:
+        sample = _stack(sample)
+    if sample.table.has_gaps:
+        whole = sample.table.whole_rows()
+        if keep_rows or len(whole) < (1 - NEGLIGIBLE_SHARE * (1 + reading.lags)) * sample.table.rows:
+            # A row needs all that is given, and two nodes to relate.
+            counts = np.isfinite(sample.table.columns[: sample.size]).sum(axis=0)
+            whole = np.intersect1d(
+                sample.table.whole_rows(sample.size), np.flatnonzero(counts >= min(2, sample.size))
+            )
+        sample = sample.take(whole)
+    if reading.lags and context:
+        sample = sample.take(context.choose(sample.table.rows))
+    return sample
+
+
+def _stack(sample: Sample) -> Sample:
+    """Each row with its past. Rows that have too short a past serve only as the past of others."""
+    series, size, reading = sample.series, sample.size, sample.reading
+    units, steps = units_of(series, reading.unit), range(1, reading.lags + 1)
+    rows = np.flatnonzero(earlier_rows(units, reading.lags) >= 0)
+    spare = len(rows) - (len(np.unique(units[rows])) if reading.unit is not None else 0)
+    if spare < max(MIN_ROWS, 2 * reading.lags):
+        each = "" if reading.unit is None else f" in the series of {reading.unit!r}, which are too short"
+        raise ValueError(
+            f"lags={reading.lags} leaves {counted(spare, 'row')} to learn from{each}. Use fewer lags or "
+            f"more rows"
+        )
+    pasts = [earlier_rows(units, step)[rows] for step in steps]
+    places = [*range(size)] * (1 + reading.lags) + [*range(size, len(series.names))]
+    columns = [column[own] for own in [rows, *pasts] for column in series.columns[:size]]
+    columns += [column[rows] for column in series.columns[size:]]
+    names = (
+        *series.names[:size],
+        *(Lag(name, step) for step in steps for name in series.names[:size]),
+        *series.names[size:],
+    )
+    labels = {new: series.labels[old] for new, old in enumerate(places) if old in series.labels}
+    smooth = [
+        place for place in range(size) if not sample.is_discrete(place) and sample.profiles[place].spread > 0
+    ]
+    if reading.unit is not None and smooth:
+        _unbias(
+            columns,
+            [place + size * step for step in (0, *steps) for place in smooth],
+            len(smooth),
+            units[rows],
+        )
+    table = Table(names, columns, labels, series.has_gaps)
+    return Sample(
+        table,
+        size * (1 + reading.lags),
+        replace(reading, n=len(rows)),
+        sample.profiles * (1 + reading.lags),
+        series,
+        rows,
+        sample.bad_cells,
+    )
+
+
+def _unbias(columns: list[Floats], places: list[int], present: int, units: Floats) -> None:
+    values = np.array([columns[place] for place in places])
+    whole, spreads = np.isfinite(values).all(axis=0), np.nanstd(values[:present], axis=1)
+    values = values[:, whole] / np.tile(spreads, len(places) // present)[:, None]
+    if whole.sum() > 2 * len(places):
+        changes = short_series_bias(
+            values[:present], values[present:], np.unique(units[whole], return_inverse=True)[1]
+        )
+        for place, change, spread in zip(places, changes, spreads, strict=False):
+            columns[place][whole] += spread * change
