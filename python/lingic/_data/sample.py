@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +12,7 @@ from lingic._data.arguments import MIN_ROWS, check_rows
 from lingic._data.bad_cells import Verdict, judge_cells, with_cells
 from lingic._data.convert import Columns, split
 from lingic._data.labels import Labels, recode
-from lingic._data.lags import Lag, column_of, earlier_rows, short_series_bias
-from lingic._data.linear import Linear, linearize
+from lingic._data.lags import Lag, column_of, earlier_rows
 from lingic._data.options import check_flag
 from lingic._data.outliers import FarCells
 from lingic._data.reading import Reading
@@ -58,36 +56,12 @@ class Sample:
     def names(self) -> tuple[Name, ...]:
         return self.table.names[: self.size]
 
-    @cached_property
-    def linear(self) -> Linear:
-        return linearize(self.table, self.size)
-
-    def covariances(self, nodes: list[int]) -> tuple[Floats, float]:
-        """Of the columns of `linear`, to be read only among these nodes; and the rows that they are worth.
-
-        Where two of the nodes share too few rows for EM, they come from the rows that have all the nodes.
-        """
-        linear = self.linear
-        if not linear.is_too_sparse_for_em(nodes):
-            return linear.correlations, float(linear.rows_for(np.array([nodes]))[0])
-        table, columns = self.select(nodes).table, linear.expand(nodes)
-        rows = table.whole_rows()
-        if len(rows) < max(MIN_ROWS, len(columns) + 1):
-            return linear.correlations, 0
-        whole = linearize(table.take(rows), len(nodes))
-        if whole.rows <= len(columns):
-            return linear.correlations, 0
-        own, spreads = whole.expand(list(range(len(nodes)))), linear.spreads[columns]
-        scales = whole.spreads[own] / np.where(spreads > 0, spreads, np.inf)
-        covariances = np.zeros_like(linear.correlations)
-        covariances[np.ix_(columns, columns)] = whole.correlations[np.ix_(own, own)] * np.outer(
-            scales, scales
-        )
-        return covariances, whole.rows
-
     def select(self, nodes: Sequence[int]) -> Sample:
         table = self.table.select([*nodes, *range(self.size, len(self.table.names))])
         return replace(self, table=table, size=len(nodes), profiles=[self.profiles[node] for node in nodes])
+
+    def select_named(self, names: Sequence[Name]) -> Sample:
+        return self.select([self.names.index(name) for name in names])
 
     def take(self, rows: Indices) -> Sample:
         check_rows(len(rows), " without missing values")
@@ -102,10 +76,9 @@ class Sample:
         return self.take(self.table.whole_rows()) if self.table.has_gaps else self
 
     def without_only(self, cells: Sequence[FarCells]) -> Sample:
-        """The same nodes with just these of the bad cells set aside, and the rest of their rows kept."""
+        """All the nodes as read, with just these bad cells set aside and the rest of their rows kept."""
         series = with_cells(self.series, self.bad_cells, as_missing=False)
-        sample = _to_sample(series, _core.profiles(series.columns), self.reading, cells, keep_rows=True)
-        return sample.select([sample.names.index(name) for name in self.names])
+        return _to_sample(series, _core.profiles(series.columns), self.reading, cells, keep_rows=True)
 
     def is_discrete(self, node: int) -> bool:
         return self.reading.kinds[column_of(self.names[node])] != "continuous"
@@ -167,15 +140,13 @@ def read_series(data: Data, reading: Reading, only: Sequence[Name] | None, fewes
     return Columns(values, names, labels)
 
 
-def read_sample(data: Data, reading: Reading, nodes: Sequence[Name] | None = None) -> Sample:
-    """With `nodes`, the table's other columns are left out, and the nodes come in that order."""
-    only = None if nodes is None else list(dict.fromkeys(map(column_of, nodes)))
+def read_sample(data: Data, reading: Reading, only: Sequence[Name] | None = None) -> Sample:
+    """The nodes are the columns that are not conditions, or `only` these; and then each lag of them all."""
     series = to_table(read_series(data, reading, only), reading.nan_policy, keep_gaps=True)
     profiles = _core.profiles(series.columns)
     verdict = judge_cells(series, profiles) if check_flag("robust", reading.robust) else Verdict()
     sample = _to_sample(series, profiles, reading, verdict.bad, keep_rows=series.has_gaps)
-    sample = replace(sample, dominant_cells=verdict.dominant)
-    return sample if nodes is None else sample.select([sample.names.index(node) for node in nodes])
+    return replace(sample, dominant_cells=verdict.dominant)
 
 
 def _to_sample(
@@ -248,16 +219,6 @@ def _stack(sample: Sample) -> Sample:
         *series.names[size:],
     )
     labels = {new: series.labels[old] for new, old in enumerate(places) if old in series.labels}
-    smooth = [
-        place for place in range(size) if not sample.is_discrete(place) and sample.profiles[place].spread > 0
-    ]
-    if reading.unit is not None and smooth:
-        _unbias(
-            columns,
-            [place + size * step for step in (0, *steps) for place in smooth],
-            len(smooth),
-            units[rows],
-        )
     table = Table(names, columns, labels, series.has_gaps)
     return Sample(
         table,
@@ -268,15 +229,3 @@ def _stack(sample: Sample) -> Sample:
         rows,
         sample.bad_cells,
     )
-
-
-def _unbias(columns: list[Floats], places: list[int], present: int, units: Floats) -> None:
-    values = np.array([columns[place] for place in places])
-    whole, spreads = np.isfinite(values).all(axis=0), np.nanstd(values[:present], axis=1)
-    values = values[:, whole] / np.tile(spreads, len(places) // present)[:, None]
-    if whole.sum() > 2 * len(places):
-        changes = short_series_bias(
-            values[:present], values[present:], np.unique(units[whole], return_inverse=True)[1]
-        )
-        for place, change, spread in zip(places, changes, spreads, strict=False):
-            columns[place][whole] += spread * change

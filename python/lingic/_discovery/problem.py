@@ -11,16 +11,17 @@ from lingic._data import doubts
 from lingic._data.bad_cell_messages import warn_far_cells
 from lingic._data.feedback import quiet, warn
 from lingic._data.lags import Lag, column_of
-from lingic._data.linear import THIN_SHARE
 from lingic._data.options import check_count
 from lingic._data.reading import Reading
-from lingic._data.regression import invert, negligible
 from lingic._data.sample import Sample, names_of, read_sample, resampled
 from lingic._data.text import listed
 from lingic._data.typing import Data, Floats, Name
 from lingic._discovery.rare_labels import pool_rare_labels
 from lingic._graphs.graph import CausalGraph, Edge
 from lingic._graphs.knowledge import Constraints, Knowledge
+from lingic._models.linear import THIN_SHARE, Linear
+from lingic._models.panel import correct_panel_bias
+from lingic._models.regression import invert, negligible
 
 type Lags = int | Literal["auto"]
 MOST_AUTO_LAGS = 8
@@ -38,11 +39,15 @@ class Problem:
     constants: tuple[Name, ...]
     #: The nodes that vary, in an order that their values decide. Every tie is broken by it, so the
     #: user's order of columns cannot change a result.
-    sample: Sample
+    linear: Linear
     knowledge: Knowledge | None
     constraints: Constraints
-    #: The columns of `sample.linear`, each as near to those before it as can be.
+    #: The columns of `linear`, each as near to those before it as can be.
     chain: list[int]
+
+    @property
+    def sample(self) -> Sample:
+        return self.linear.sample
 
     def named(self, indices: Iterable[int]) -> tuple[Name, ...]:
         """The names of some of `sample`'s nodes, in the user's order."""
@@ -78,7 +83,8 @@ def prepare(
     reading = Reading(given=names_of("given", given), unit=unit, robust=robust, nan_policy=nan_policy)
     if isinstance(lags, str) and lags == "auto":
         lags = fixed.reading.lags if (fixed := resampled.get()) else _choose_lags(data, reading)
-    whole = read_sample(data, replace(reading, lags=check_count('lags, unless it is "auto",', lags, 0, 1000)))
+    reading = replace(reading, lags=check_count('lags, unless it is "auto",', lags, 0, 1000))
+    whole = correct_panel_bias(read_sample(data, reading))
     warn_far_cells(whole.bad_cells, whole.dominant_cells)
     if whole_rows and (kept := whole.complete()) is not whole:
         if kept.table.rows < 0.8 * whole.series.rows:
@@ -95,22 +101,23 @@ def prepare(
         raise ValueError(
             f"a node may have up to {MOST_LABELS} labels, unlike {listed(large)}. Pass it in given="
         )
-    sample = _varying(pool_rare_labels(whole) if pool_labels else whole)
+    linear = _varying(pool_rare_labels(whole) if pool_labels else whole)
+    sample = linear.sample
     constants = (
         tuple(name for name in whole.names if name not in sample.names) if sample.size < whole.size else ()
     )
     if stranded := [edge for edge in known.required if set(edge) & set(constants)]:
         raise Degenerate(f"a constant column cannot have the required edges {listed(stranded)}")
-    chain = _chain(sample, whole.names)
+    chain = _chain(linear, whole.names)
     if constants:
         how = "constant" + " once given and unit are allowed for" * bool(reading.conditions)
         warn(f"these columns are {how}, and stay isolated: {listed(constants)}")
     if not quiet.get():
-        _warn_of_doubts(sample)
-    return Problem(whole.names, constants, sample, knowledge, known._constraints(sample.names), chain)
+        _warn_of_doubts(linear)
+    return Problem(whole.names, constants, linear, knowledge, known._constraints(sample.names), chain)
 
 
-def _varying(whole: Sample) -> Sample:
+def _varying(whole: Sample) -> Linear:
     """The nodes that vary, in their intrinsic order."""
     keys = np.array([own.shape for own in whole.profiles])
     keys[whole.table.categories[: whole.size]] = 2
@@ -119,23 +126,24 @@ def _varying(whole: Sample) -> Sample:
     if (np.diff(np.sort(keys[varying])) < 1e-9).any():
         # The correlations tell apart columns with the same values, such as ranks.
         plain = ~whole.table.categories[: whole.size]
-        keys += plain * (whole.linear.correlations[: whole.size, : whole.size][:, plain] ** 2).sum(axis=1)
+        keys += plain * (Linear.of(whole).correlations[: whole.size, : whole.size][:, plain] ** 2).sum(axis=1)
     rising = varying[np.argsort(keys[varying])]
     # Keys that differ by rounding alone mean that the values cannot tell the columns apart. The names do.
     runs = (np.diff(keys[rising], prepend=-1) > 1e-9).cumsum()
     sample = whole.select(
         rising[np.lexsort((np.array([str(whole.names[index]) for index in rising]), runs))].tolist()
     )
-    left = [node for node, own in enumerate(sample.linear.columns) if sample.linear.spreads[own].any()]
-    return sample if len(left) == sample.size else sample.select(left)
+    linear = Linear.of(sample)
+    left = [node for node, own in enumerate(linear.columns) if linear.spreads[own].any()]
+    return linear if len(left) == sample.size else Linear.of(sample.select(left))
 
 
-def _chain(sample: Sample, users_order: tuple[Name, ...]) -> list[int]:
+def _chain(linear: Linear, users_order: tuple[Name, ...]) -> list[int]:
     """Refuses collinear columns on the way."""
-    linear, size = sample.linear, len(sample.linear.correlations)
+    size = len(linear.correlations)
     if size == 0:
         return []
-    strengths, degrees = np.abs(linear.correlations), sample.table.rows - linear.rank
+    strengths, degrees = np.abs(linear.correlations), linear.sample.table.rows - linear.rank
     np.fill_diagonal(strengths, 0)
     tolerance = negligible(size, linear.roundings.max())
     most = size if degrees > size else degrees // 2
@@ -144,13 +152,13 @@ def _chain(sample: Sample, users_order: tuple[Name, ...]) -> list[int]:
     chain, left = zip(*_core.least_variance_order(linear.correlations, first, most), strict=True)
     # With no more rows than columns, all are collinear. Only copies are refused then.
     if (degrees > size and min(left) < 2 * tolerance) or strengths.max() > 1 - tolerance:
-        _refuse_collinear(sample, users_order, 2 * tolerance, degrees > size)
+        _refuse_collinear(linear, users_order, 2 * tolerance, degrees > size)
     return list(chain)
 
 
-def _refuse_collinear(sample: Sample, users_order: tuple[Name, ...], tolerance: float, is_tall: bool) -> None:
+def _refuse_collinear(linear: Linear, users_order: tuple[Name, ...], tolerance: float, is_tall: bool) -> None:
     """Refuses a node that others determine in full. Two categories may share a label."""
-    linear = sample.linear
+    sample = linear.sample
     nodes = [sample.names.index(name) for name in users_order if name in sample.names]
     # The widest go first, since a category can determine a narrower node that does not determine it.
     nodes.sort(key=lambda node: -len(linear.columns[node]))
@@ -200,7 +208,8 @@ def _copies(correlations: Floats, columns: list[int], tolerance: float) -> dict[
     return found
 
 
-def _warn_of_doubts(sample: Sample) -> None:
+def _warn_of_doubts(linear: Linear) -> None:
+    sample = linear.sample
     for name, profile in zip(sample.names, sample.profiles, strict=True):
         if profile.code is not None and sample.reading.robust and not isinstance(name, Lag):
             doubts.warn_code(f"column {name!r}", profile.code)
@@ -208,7 +217,7 @@ def _warn_of_doubts(sample: Sample) -> None:
         doubts.warn_repeated()
     suspects = [node for node, own in enumerate(sample.profiles) if abs(own.serial) > doubts.LEAST_SERIAL]
     if len(suspects) > 1 and not sample.reading.lags:
-        found = doubts.serial_columns([sample.linear.values[node] for node in suspects], sample.table.columns)
+        found = doubts.serial_columns([linear.values[node] for node in suspects], sample.table.columns)
         if len(found) > 1:
             doubts.warn_serial(
                 f"the columns {listed((sample.names[suspects[place]] for place in found), 4)} are",
@@ -230,17 +239,18 @@ def _well_filled(sample: Sample) -> Sample:
 
 def _choose_lags(data: Data, reading: Reading) -> int:
     """The longest lag at which the past adds something, by its strongest slope or by all together."""
-    first = _well_filled(read_sample(data, replace(reading, lags=1)))
-    width = len(first.linear.correlations) // 2
+    first = _well_filled(correct_panel_bias(read_sample(data, replace(reading, lags=1))))
+    first_linear = Linear.of(first)
+    width = len(first_linear.correlations) // 2
     length = (
         first.table.rows // len(first.reading.labels[reading.unit].values)
         if reading.unit is not None
         else first.table.rows
     )
-    most = int(np.clip(min(first.linear.rows / (5 * width), length / 3), 1, MOST_AUTO_LAGS))
-    sample = read_sample(data, replace(reading, lags=most))
+    most = int(np.clip(min(first_linear.rows / (5 * width), length / 3), 1, MOST_AUTO_LAGS))
+    sample = correct_panel_bias(read_sample(data, replace(reading, lags=most)))
     sample = sample.select([node for node, name in enumerate(sample.names) if column_of(name) in first.names])
-    linear, size = sample.linear, sample.size // (most + 1)
+    linear, size = Linear.of(sample), sample.size // (most + 1)
     columns = [linear.expand(list(range(step * size, (step + 1) * size))) for step in range(most + 1)]
     rows = linear.rows_for(np.arange(sample.size)[None])[0]
     for lags in range(most, 1, -1):

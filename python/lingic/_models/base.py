@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from lingic._data.bad_cell_messages import warn_far_cells
+from lingic._data.lags import column_of
 from lingic._data.sample import Sample, read_sample
 from lingic._data.typing import Data
 from lingic._graphs.graph import CausalGraph
+from lingic._models.panel import correct_panel_bias
 
 
 def sample_of(graph: CausalGraph, data: Data, robust: bool | None, nan_policy: str | None) -> Sample:
@@ -16,6 +18,7 @@ def sample_of(graph: CausalGraph, data: Data, robust: bool | None, nan_policy: s
         robust=reading.robust if robust is None else robust,
         nan_policy=nan_policy or reading.nan_policy,
     )
-    sample = read_sample(data, reading, [node for node in graph.nodes if node not in graph.latents])
+    nodes = [node for node in graph.nodes if node not in graph.latents]
+    sample = read_sample(data, reading, list(dict.fromkeys(map(column_of, nodes))))
     warn_far_cells(sample.bad_cells, sample.dominant_cells)
-    return sample
+    return correct_panel_bias(sample).select_named(nodes)

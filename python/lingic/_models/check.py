@@ -9,7 +9,6 @@ import numpy as np
 from lingic._data import doubts
 from lingic._data.feedback import Progress
 from lingic._data.options import check_number
-from lingic._data.sample import Sample
 from lingic._data.table import Table
 from lingic._data.text import joined
 from lingic._data.typing import Data, Floats, Mask, Name
@@ -27,6 +26,7 @@ from lingic._models.base import sample_of
 from lingic._models.check_result import GraphCheck, serial_advice
 from lingic._models.instruments import instrumented_errors
 from lingic._models.latents import Subsets, indicator_table
+from lingic._models.linear import Linear
 
 #: A node, another, and the p-value that they are as independent as the graph says.
 Finding = tuple[int, int, float]
@@ -39,13 +39,14 @@ def check(
     alpha, sample = check_number("alpha", alpha, 0, 1), sample_of(graph, data, robust, nan_policy)
     if graph.latents:
         sample = sample.complete()
+        linear = Linear.of(sample)
         found, own, errors = (
-            list(_clusters(graph, sample)),
+            list(_clusters(graph, linear)),
             list[Finding](),
-            dict(enumerate(sample.linear.values[: sample.size])),
+            dict(enumerate(linear.values[: sample.size])),
         )
     else:
-        structure = _Structure(graph, sample)
+        structure = _Structure(graph, Linear.of(sample))
         own, errors = structure.against_parents(), structure.errors
         found = own + structure.against_others()
     names = sample.names
@@ -88,14 +89,15 @@ def check(
 class _Structure:
     """A graph among observed nodes. An undirected one stands for any DAG that agrees with it."""
 
-    def __init__(self, graph: CausalGraph, sample: Sample) -> None:
-        self.graph, self.sample, linear = graph, sample, sample.linear
+    def __init__(self, graph: CausalGraph, linear: Linear) -> None:
+        sample = linear.sample
+        self.graph, self.sample, self.linear = graph, sample, linear
         self.arrows, self.confounded = graph.to_dag()._marks, graph._pair_marks(graph.confounded)
         self.order, self.reach = topological_order(self.arrows), descendants(self.arrows)
         self.is_root = (graph.knowledge or Knowledge())._constraints(graph.nodes).is_root
         self.is_undirected = np.asarray((graph._marks & graph._marks.T).any(axis=0))
         self.varies = linear.spreads[: sample.size] > 0
-        weights, variances = instrumented_errors(sample, self.order, self.arrows, self.confounded)
+        weights, variances = instrumented_errors(linear, self.order, self.arrows, self.confounded)
         #: Where the error is known, so that its independence can be asked for.
         self.is_known: Mask = self.varies & np.isfinite(variances[: sample.size]).all(axis=1)
         self.errors: dict[int, Floats] = {}
@@ -130,8 +132,8 @@ class _Structure:
         sample, size = self.sample, self.sample.size
         columns = [*sample.table.columns[:size], *self.errors.values()]
         for node in range(size):
-            if sample.linear.rank and not sample.table.categories[node]:
-                columns[node] = np.where(np.isnan(columns[node]), np.nan, sample.linear.values[node])
+            if self.linear.rank and not sample.table.categories[node]:
+                columns[node] = np.where(np.isnan(columns[node]), np.nan, self.linear.values[node])
         labels = {node: own for node, own in sample.table.labels.items() if node < size}
         places = {node: place for place, node in enumerate(self.errors, size)}
         queries = np.reshape(
@@ -225,14 +227,15 @@ class _Structure:
 
     def _bends(self, node: int, parent: int) -> bool:
         """Whether a parabola in the parent explains over a twentieth of the residual."""
-        error, values = self.errors[node], self.sample.linear.values[parent].clip(-4, 4)
+        error, values = self.errors[node], self.linear.values[parent].clip(-4, 4)
         rows = ~np.isnan(error)
         square = values[rows] ** 2 - values[rows] * (values[rows] ** 3).mean()
         return not self.sample.is_discrete(parent) and abs(np.corrcoef(square, error[rows])[0, 1]) > 0.22
 
 
-def _clusters(graph: CausalGraph, sample: Sample) -> Iterator[Finding]:
+def _clusters(graph: CausalGraph, linear: Linear) -> Iterator[Finding]:
     """GIN's condition, for each set of columns that is one larger than their latent parents."""
+    sample = linear.sample
     clusters = defaultdict[frozenset[Name], list[int]](list)
     for node, name in enumerate(sample.names):
         if causes := frozenset(edge.cause for edge in graph.edges if edge.effect == name):
@@ -240,7 +243,7 @@ def _clusters(graph: CausalGraph, sample: Sample) -> Iterator[Finding]:
     members = [node for own in clusters.values() for node in own]
     is_rounded = any(map(sample.is_discrete, members))
     subsets = Subsets(
-        indicator_table(sample, members), Lingic().with_robust(sample.reading.robust), 0, is_rounded
+        indicator_table(linear, members), Lingic().with_robust(sample.reading.robust), 0, is_rounded
     )
     for causes, own in clusters.items():
         for subset in islice(combinations(own, len(causes) + 1), 200 * (len(members) > 2 * len(causes))):

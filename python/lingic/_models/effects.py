@@ -11,10 +11,8 @@ from lingic._data.bad_cell_messages import described
 from lingic._data.feedback import warn
 from lingic._data.labels import is_category
 from lingic._data.lags import Lag, column_of, earlier_rows, shifted
-from lingic._data.linear import linearize
 from lingic._data.options import check_count, check_number
 from lingic._data.outliers import WIDE_GAP, FarCells
-from lingic._data.regression import invert, regress
 from lingic._data.sample import Sample, units_of
 from lingic._data.table import Table
 from lingic._data.text import joined, listed, stated
@@ -24,6 +22,9 @@ from lingic._graphs.graph import CausalGraph
 from lingic._graphs.knowledge import Knowledge
 from lingic._independence.pvalues import SMALLEST
 from lingic._independence.results import Interval
+from lingic._models.linear import linearize
+from lingic._models.panel import correct_panel_bias
+from lingic._models.regression import invert, regress
 
 #: Past a gap this wide lie only fill values, such as 1e30.
 ABSURD_GAP = 1e6
@@ -101,7 +102,8 @@ def estimate(
         return _estimate(graph, sample, cause, effect, levels, lag)
 
     def without(cells: Sequence[FarCells]) -> Effect:
-        return _estimate(graph, sample.without_only(cells), cause, effect, levels, lag)
+        own = correct_panel_bias(sample.without_only(cells)).select_named(sample.names)
+        return _estimate(graph, own, cause, effect, levels, lag)
 
     kept = [cells for cells in sample.bad_cells if cells.column == effect and not _is_blatant(cells)]
     aside = [cells for cells in sample.bad_cells if cells not in kept]

@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from lingic._data.linear import Linear
-from lingic._data.regression import invert
-from lingic._data.sample import Sample
 from lingic._data.typing import Floats, Mask
 from lingic._graphs.algorithms import Arrow, descendants
 from lingic._graphs.graph import Edge
 from lingic._independence.pvalues import SMALLEST
+from lingic._models.linear import Linear
+from lingic._models.regression import invert
 
 #: The instruments must explain this much of a parent, on the chi-squared scale, to identify its weight.
 WEAKEST = 20.0
@@ -38,16 +37,16 @@ class _Equations(NamedTuple):
 
 
 def instrumented_errors(
-    sample: Sample, order: list[int], arrows: Mask, confounded: Mask
+    linear: Linear, order: list[int], arrows: Mask, confounded: Mask
 ) -> tuple[Floats, Floats]:
     """The `weights` and `variances` of the graph's equations."""
-    equations = _solve(sample, order, arrows, confounded)
+    equations = _solve(linear, order, arrows, confounded)
     return equations.weights, equations.variances
 
 
-def _solve(sample: Sample, order: list[int], arrows: Mask, confounded: Mask) -> _Equations:
+def _solve(linear: Linear, order: list[int], arrows: Mask, confounded: Mask) -> _Equations:
     """The instruments of a node are the errors of those ancestors that share no hidden cause with it."""
-    linear, reach = sample.linear, descendants(arrows)
+    reach = descendants(arrows)
     weights, variances = np.eye(len(linear.correlations)), np.zeros(linear.correlations.shape)
     fits = {}
     for node in order:
@@ -59,7 +58,7 @@ def _solve(sample: Sample, order: list[int], arrows: Mask, confounded: Mask) -> 
         if is_confounded and linear.is_too_sparse_for_em(needed):
             # The instruments must come from the same rows.
             needed = sorted({node, *reach[:, node].nonzero()[0].tolist()})
-        covariances, rows = sample.covariances(needed)
+        covariances, rows = linear.covariances(needed)
         own, plain = linear.columns[node], covariances[np.ix_(parents, parents)]
         moments, explained = covariances[parents], plain
         if is_confounded:
@@ -81,9 +80,9 @@ def _solve(sample: Sample, order: list[int], arrows: Mask, confounded: Mask) -> 
     return _Equations(weights, variances, fits)
 
 
-def instrumented_edges(sample: Sample, order: list[int], arrows: Mask, confounded: Mask) -> dict[Arrow, Edge]:
-    linear, edges = sample.linear, {}
-    equations = _solve(sample, order, arrows, confounded)
+def instrumented_edges(linear: Linear, order: list[int], arrows: Mask, confounded: Mask) -> dict[Arrow, Edge]:
+    sample, edges = linear.sample, {}
+    equations = _solve(linear, order, arrows, confounded)
     for cause, effect in np.argwhere(arrows).tolist():
         edge = Edge(sample.names[cause], sample.names[effect])
         if len(linear.expand([cause, effect])) > 2:

@@ -11,12 +11,12 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import chdtrc, ndtri
 
-from lingic._data.regression import invert
-from lingic._data.sample import Sample
 from lingic._data.table import Table
 from lingic._data.typing import Floats, Indices
 from lingic._graphs.graph import CausalGraph, Edge
 from lingic._independence.base import Test
+from lingic._models.linear import Linear
+from lingic._models.regression import invert
 
 #: Rounding bends an item's line in its latent a little. More rows than this would hold that against it.
 ROWS_IF_ROUNDED = 220
@@ -26,9 +26,9 @@ ALGEBRA = 60
 Subset = tuple[int, ...]
 
 
-def indicator_table(sample: Sample, nodes: Sequence[int]) -> Table:
+def indicator_table(linear: Linear, nodes: Sequence[int]) -> Table:
     """These nodes less what is given, in their own units."""
-    linear = sample.linear
+    sample = linear.sample
     table = Table(
         tuple(sample.names[node] for node in nodes),
         [linear.values[node] * linear.spreads[node] for node in nodes],
@@ -157,8 +157,9 @@ def loadings(correlations: Floats, clusters: Sequence[Sequence[int]]) -> tuple[F
     return found, among
 
 
-def with_loadings(graph: CausalGraph, sample: Sample) -> tuple[Edge, ...]:
+def with_loadings(graph: CausalGraph, linear: Linear) -> tuple[Edge, ...]:
     """The edges, with weights where a cluster has one latent, whose spread is taken as 1."""
+    sample = linear.sample
     parents = {name: [edge.cause for edge in graph.edges if edge.effect == name] for name in graph.nodes}
     single = {
         latent: [name for name in sample.names if parents[name] == [latent]] for latent in graph.latents
@@ -167,7 +168,7 @@ def with_loadings(graph: CausalGraph, sample: Sample) -> tuple[Edge, ...]:
     single = {latent: sorted(own, key=graph.nodes.index) for latent, own in single.items() if len(own) > 1}
     if not single:
         return graph.edges
-    linear, latents = sample.linear, list(single)
+    latents = list(single)
     found, among = loadings(
         linear.correlations, [[sample.names.index(name) for name in own] for own in single.values()]
     )

@@ -12,7 +12,6 @@ from lingic._data.convert import Columns
 from lingic._data.dtypes import typed_like
 from lingic._data.labels import Unreadable, is_category, spelled_as
 from lingic._data.lags import Lag, column_of, earlier_rows, shifted
-from lingic._data.linear import indicators
 from lingic._data.rows import aligned, columns_of, like
 from lingic._data.sample import read_series
 from lingic._data.table import detached
@@ -25,6 +24,7 @@ from lingic._models.base import sample_of
 from lingic._models.effects import Effect, estimate
 from lingic._models.instruments import instrumented_edges, instrumented_errors
 from lingic._models.latents import with_loadings
+from lingic._models.linear import Linear, indicators
 
 
 class _Level(NamedTuple):
@@ -62,13 +62,14 @@ class LinearModel:
         sample = sample_of(graph, data, robust, nan_policy)
         table, series = detached(sample.table, sample.series)
         self._found, self._sample = graph, replace(sample, table=table, series=series)
+        self._linear = Linear.of(self._sample)
         self._origins = _origins(data, [name for name in series.names if name not in sample.reading.labels])
         if graph.latents:
-            edges = with_loadings(graph, self._sample)
+            edges = with_loadings(graph, self._linear)
         else:
             self._arrows, self._confounded = graph.to_dag()._marks, graph._pair_marks(graph.confounded)
             self._order, place = topological_order(self._arrows), graph._positions
-            fitted = instrumented_edges(self._sample, self._order, self._arrows, self._confounded)
+            fitted = instrumented_edges(self._linear, self._order, self._arrows, self._confounded)
             edges = tuple(
                 replace(fitted[place[edge.cause], place[edge.effect]], settled=edge.settled)
                 if edge.directed
@@ -235,8 +236,8 @@ class LinearModel:
     @cached_property
     def _slopes(self) -> dict[Name, dict[Name, Floats]]:
         """By node and parent, for each of the parent's columns, in the data's units."""
-        linear, names = self._sample.linear, self._sample.names
-        weights, variances = instrumented_errors(self._sample, self._order, self._arrows, self._confounded)
+        linear, names = self._linear, self._sample.names
+        weights, variances = instrumented_errors(self._linear, self._order, self._arrows, self._confounded)
         slopes = np.where(
             np.isinf(variances),
             np.nan,
@@ -295,7 +296,7 @@ class LinearModel:
             centre = rest[rows].mean()
             slopes = lsqr(design[rows], rest[rows] - centre, atol=1e-12, btol=1e-12)[0]
             slopes[0] += centre
-            degrees = max(len(rows) - 1 - self._sample.linear.rank - len(self._slopes[name]), 1)
+            degrees = max(len(rows) - 1 - self._linear.rank - len(self._slopes[name]), 1)
             levels[name] = _Level(
                 slopes, float(np.linalg.norm(rest[rows] - design[rows] @ slopes)) / degrees**0.5 or np.nan
             )

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lingic._data.regression import invert
-from lingic._data.sample import Sample
 from lingic._data.typing import Floats, Name
 from lingic._graphs.algorithms import respecting
 from lingic._graphs.graph import CausalGraph
 from lingic._graphs.knowledge import Knowledge
+from lingic._models.linear import Linear
+from lingic._models.regression import invert
 
 
 class Moments(NamedTuple):
@@ -19,11 +19,10 @@ class Moments(NamedTuple):
     spreads: Floats
 
     @classmethod
-    def of(cls, sample: Sample) -> Moments | None:
+    def of(cls, linear: Linear) -> Moments | None:
         """None if the rows are too few to regress each node on all before it."""
-        linear = sample.linear
         return (
-            cls(sample.names, linear.columns, linear.correlations, linear.spreads)
+            cls(linear.sample.names, linear.columns, linear.correlations, linear.spreads)
             if linear.rows > 3 * len(linear.spreads)
             else None
         )

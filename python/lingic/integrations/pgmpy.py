@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from lingic import _core
-from lingic._data.linear import Linear, linearize
 from lingic._data.options import check_number
-from lingic._data.regression import invert
 from lingic._data.typing import Data, Name, NanPolicy
 from lingic._independence.registry import TestChoice
+from lingic._models.linear import Standardized, linearize
+from lingic._models.regression import invert
 from lingic.integrations._cached import CachedTest
 
 __all__ = ["CITest"]
@@ -95,7 +95,7 @@ class CITest:
         return result
 
 
-def _canonical_correlation(linear: Linear) -> float:
+def _canonical_correlation(linear: Standardized) -> float:
     """Of the two nodes: their correlation under the best scores for a category's labels."""
     x, y = linear.columns
     shared = linear.correlations[np.ix_(x, y)]

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.special import fdtrc
 
 from lingic._data.feedback import Progress, warn
-from lingic._data.regression import invert
 from lingic._data.table import Table
 from lingic._data.typing import Indices
 from lingic._models.latents import ALGEBRA, Subset, Subsets, loadings
+from lingic._models.regression import invert
 
 #: The most work for clusters of several latents, in rows of one test. It is a few seconds.
 MOST_WORK = 2e8

@@ -74,7 +74,7 @@ def gin(
     chosen, alpha, bars = find_test(test, robust), check_number("alpha", alpha, 0, 1), Progress(progress)
     problem = prepare(data, nan_policy, robust, given, whole_rows=True)
     sample = problem.sample
-    if sample.size and sample.table.rows - sample.linear.rank <= sample.size:
+    if sample.size and sample.table.rows - problem.linear.rank <= sample.size:
         raise ValueError(
             f"gin needs more rows than columns, with one row per observation; got {sample.table.rows} rows "
             f"and {sample.size} columns"
@@ -82,9 +82,9 @@ def gin(
     columns = np.flatnonzero(~sample.table.categories[: sample.size])
     if clusters is None:
         level = alpha / max(len(columns), 1)
-        columns = columns[related_columns(indicator_table(sample, columns.tolist()), level)]
+        columns = columns[related_columns(indicator_table(problem.linear, columns.tolist()), level)]
         table, is_rounded = (
-            indicator_table(sample, columns.tolist()),
+            indicator_table(problem.linear, columns.tolist()),
             any(map(sample.is_discrete, columns.tolist())),
         )
         found = find_clusters(Subsets(table, chosen, level, is_rounded), bars)
@@ -92,7 +92,7 @@ def gin(
     else:
         scales = _check_scales(clusters, problem.named(columns), problem.nodes)
         columns = np.array([node for node in columns if any(sample.names[node] in own for own in scales)])
-        table = indicator_table(sample, columns.tolist())
+        table = indicator_table(problem.linear, columns.tolist())
         found = [Cluster(sorted(map(table.names.index, own)), 1) for own in scales]
     model = Latents(table, found)
     order, unused = model.order(bars), latent_names(problem.nodes)
@@ -114,7 +114,7 @@ def gin(
         clusters=tuple(members.values()),
         unclustered=tuple(name for name in problem.nodes if name not in clustered),
     )
-    return replace(graph, edges=with_loadings(graph, sample))
+    return replace(graph, edges=with_loadings(graph, problem.linear))
 
 
 def _check_scales(

@@ -12,13 +12,13 @@ import numpy as np
 from scipy.special import chdtrc
 
 from lingic._data.feedback import Progress
-from lingic._data.regression import invert
 from lingic._data.table import Table
 from lingic._data.typing import Floats
 from lingic._discovery.gin.clusters import Cluster
 from lingic._discovery.lingam.order import best_root
 from lingic._independence.kernel import Lingic
 from lingic._models.latents import canonical_variates
+from lingic._models.regression import invert
 
 
 class Split(NamedTuple):

@@ -22,12 +22,12 @@ STRONG = 100.0
 
 def to_edges(problem: Problem, fitted: list[_core.FittedEdge], gaussian: set[int]) -> list[Edge]:
     sample, settled = problem.sample, _settled(problem, fitted, gaussian)
-    names, spreads = sample.names, sample.linear.spreads.tolist()
+    names, spreads = sample.names, problem.linear.spreads.tolist()
     loss, count, rows, regressors = np.reshape(
         [(one.loss, one.parameters, one.rows, one.regressors) for one in fitted], (-1, 4)
     ).T
     # Only `rows` with gaps still hold those that `given` used up.
-    degrees = np.maximum(rows - regressors - 1 - sample.linear.rank, 1)
+    degrees = np.maximum(rows - regressors - 1 - problem.linear.rank, 1)
     by_likelihood = [sample.is_discrete(one.effect) for one in fitted]
     pvalues = np.where(
         by_likelihood, chdtrc(count, loss * rows), fdtrc(count, degrees, np.expm1(loss) * degrees / count)

@@ -46,7 +46,7 @@ class State:
 
 class Scorer:
     def __init__(self, problem: Problem, fixed: list[int]) -> None:
-        self.linear, self.size = problem.sample.linear, problem.sample.size
+        self.linear, self.size = problem.linear, problem.sample.size
         self.precedes = [set(column.nonzero()[0].tolist()) for column in problem.constraints.precedes.T]
         self.fixed, self.is_tested = set(fixed), np.ones(self.size, np.bool_)
         self.is_root = problem.constraints.is_root
@@ -183,7 +183,7 @@ def allow_hidden(
 
     def hides_rows(parents: Parents, removed: list[Arrow], added: list[Arrow]) -> bool:
         """A thin parent leaves its child's error few rows, on which any dependence would seem gone."""
-        linear = sample.linear
+        linear = problem.linear
         return any(linear.is_thin(cause, effect) for cause, effect in added) or any(
             linear.is_thin(parent, cause) and linear.is_thin(parent, effect)
             for cause, effect in removed
@@ -230,7 +230,7 @@ def allow_hidden(
     joined |= (joined.astype(np.float64) @ joined > 0) & (state.evidence > TROUBLE)
     confounded, arrows = arrows_of(np.triu(joined)), state.arrows
     order, edges = respecting(order, arrows | precedes), []
-    for (cause, effect), edge in instrumented_edges(sample, order, arrows, joined).items():
+    for (cause, effect), edge in instrumented_edges(problem.linear, order, arrows, joined).items():
         if effect in scorer.fixed:
             edges.append(plain[cause, effect])
             continue

@@ -102,10 +102,10 @@ def direct_lingam(
         )
     problem = prepare(data, nan_policy, robust, given, knowledge, lags, unit, pool_labels=True)
     sample = problem.sample
-    if not (refine and prune) and 0 < sample.table.rows - sample.linear.rank <= len(sample.linear.values):
+    if not (refine and prune) and 0 < sample.table.rows - problem.linear.rank <= len(problem.linear.values):
         raise ValueError(
             f"refine=False and prune=False need more rows than columns; got {sample.table.rows} rows and "
-            f"{len(sample.linear.values)} columns"
+            f"{len(problem.linear.values)} columns"
         )
     if not sample.size:
         return problem.graph([], order=problem.constants)
@@ -128,5 +128,5 @@ def direct_lingam(
         order=tuple(sample.names[node] for node in order) + problem.constants,
         near_gaussian=problem.named(near_gaussian),
         confounded=problem.pairs(confounded),
-        _moments=Moments.of(sample) if quiet.get() and not hidden else None,
+        _moments=Moments.of(problem.linear) if quiet.get() and not hidden else None,
     )

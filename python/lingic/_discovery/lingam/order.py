@@ -10,9 +10,9 @@ import numpy as np
 
 from lingic import _core
 from lingic._data.feedback import Progress
-from lingic._data.regression import regress
 from lingic._data.typing import Floats
 from lingic._discovery.problem import Problem
+from lingic._models.regression import regress
 
 type Measure = Literal["lingic", "hsic", "pwling"] | Callable[[Floats, Floats], Any]
 MEASURES = {"lingic": _core.Measure.Lingic, "hsic": _core.Measure.Hsic, "pwling": _core.Measure.Pwling}
@@ -26,7 +26,7 @@ def best_root(scores: Floats, rule: str = "difference") -> int:
 
 
 def greedy_order(problem: Problem, measure: Measure, rule: str, progress: Progress) -> list[int]:
-    linear, size = problem.sample.linear, problem.sample.size
+    linear, size = problem.linear, problem.sample.size
     _, _, precedes, is_root = problem.constraints
     remaining, order, residuals = np.arange(size), [], linear.values.copy()
     # Until a pair is scored, guess that it matters in proportion to its correlation.

@@ -8,11 +8,11 @@ import numpy as np
 
 from lingic import _core
 from lingic._data.feedback import Progress
-from lingic._data.linear import indicators
 from lingic._data.typing import Floats
 from lingic._discovery.problem import Problem
 from lingic._graphs.algorithms import respecting
 from lingic._models import normality
+from lingic._models.linear import indicators
 
 #: Ordering by LiNGIC pays on up to this many nodes if the rows are few, and past this mean degree.
 FEW_NODES, FEW_ROWS, DENSE = 12, 2000, 7.0
@@ -36,7 +36,7 @@ class Node(NamedTuple):
 class Search:
     def __init__(self, problem: Problem, progress: Progress) -> None:
         self.problem, self.progress, sample = problem, progress, problem.sample
-        linear, (required, forbidden, precedes, self.is_root) = sample.linear, problem.constraints
+        linear, (required, forbidden, precedes, self.is_root) = problem.linear, problem.constraints
         self.free = sample.size - int(self.is_root.sum())
         lists = [_by_column(matrix & ~self.is_root) for matrix in (required, forbidden, precedes)]
         nodes = [
@@ -71,7 +71,7 @@ class Search:
         sample = self.problem.sample
         if self.is_root[node] or not sample.is_discrete(node):
             return None, []
-        linear, codes = sample.linear, sample.table.columns[node]
+        linear, codes = self.problem.linear, sample.table.columns[node]
         if not linear.rank:
             return codes, []
         own = linear.columns[node]
@@ -90,7 +90,7 @@ class Search:
     def refine(self, ordering: Callable[[], list[int]], is_asked_for: bool) -> None:
         """`ordering` is most of the time on a large sparse graph, and no help there."""
         sample = self.problem.sample
-        is_tall = sample.linear.rows > 2 * sample.size
+        is_tall = self.problem.linear.rows > 2 * sample.size
         is_small = self.free <= FEW_NODES and sample.table.rows <= FEW_ROWS
         chain = [node for node in self.problem.chain if node < sample.size]
         chain = respecting(

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import chdtri
 
 from lingic import _core
-from lingic._data.linear import Linear
 from lingic._data.typing import Floats, Mask
 from lingic._discovery.pc.skeleton import Skeleton, Tests, run_ragged
 from lingic._graphs.algorithms import Arrow, arrows_of
 from lingic._graphs.knowledge import Constraints
 from lingic._graphs.orientation import Orientation
+from lingic._models.linear import Linear
 
 Triple = tuple[int, int, int]
 #: Per triple, how much more dependent its ends are given the middle, on the chi-squared scale.

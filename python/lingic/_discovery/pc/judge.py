@@ -8,7 +8,6 @@ import numpy as np
 
 from lingic import _core
 from lingic._data.arguments import MIN_ROWS
-from lingic._data.linear import THIN_SHARE
 from lingic._data.sample import Sample
 from lingic._data.typing import Floats, Indices, Mask
 from lingic._discovery.pc.skeleton import only, pair_ids
@@ -16,6 +15,7 @@ from lingic._independence.base import Test
 from lingic._independence.fisher import fisher
 from lingic._independence.nonlinear import Nonlinear
 from lingic._independence.registry import run_batch
+from lingic._models.linear import THIN_SHARE, Linear
 
 #: Roughly what a test costs before its first row, in rows.
 OVERHEAD = 2000
@@ -27,7 +27,7 @@ AMPLE = 25
 
 @dataclass
 class Judge:
-    sample: Sample
+    linear: Linear
     test: Test
     alpha: float
     #: Where the row's node must come before the column's.
@@ -37,6 +37,10 @@ class Judge:
     #: Past this much work, tests are left out and get the p-value 0.
     limit: float = np.inf
     skipped: int = 0
+
+    @property
+    def sample(self) -> Sample:
+        return self.linear.sample
 
     def run(self, queries: Indices) -> Floats:
         table, pvalues = self.sample.table, np.zeros(len(queries))
@@ -65,7 +69,7 @@ class Judge:
 
     def _judge(self, queries: Indices, screen: bool) -> Floats:
         """Tries each pair's sets from the smallest partial correlation up, until one separates it."""
-        linear, table = self.sample.linear, self.sample.table
+        linear, table = self.linear, self.sample.table
         correlations, ranks = _core.partial_correlations(linear.correlations, linear.roundings, queries)
         has_categories = table.categories[: self.sample.size].any()
         if self.test.is_cheap and not has_categories and not linear.has_gaps:
@@ -93,7 +97,7 @@ class Judge:
 
     def _bounds(self, queries: Indices, correlations: Floats, ranks: Floats) -> Floats:
         """On the p-values, from the partial correlations."""
-        linear = self.sample.linear
+        linear = self.linear
         if not linear.has_gaps:
             return self.test.upper_bound(correlations, ranks, linear.rows, self.sample)
         # With gaps a test has fewer rows than the correlations, and other ones. Rounding them down to
@@ -109,7 +113,7 @@ class Judge:
 
     def _has_rows(self, queries: Indices) -> Mask:
         """Whether a test could separate its pair, and would not just pass for want of rows."""
-        linear, pairs = self.sample.linear, queries[:, :2]
+        linear, pairs = self.linear, queries[:, :2]
         rows = linear.rows_for(queries)
         # Columns can meet in pairs, and still share no row.
         if queries.shape[1] > 2:

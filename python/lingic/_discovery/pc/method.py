@@ -85,9 +85,13 @@ def pc(
     depth = np.inf if max_depth is None else check_count("max_depth", max_depth, 0)
     problem = prepare(data, nan_policy, robust, given, knowledge, lags, unit)
     sample, (required, forbidden, precedes, _) = problem.sample, problem.constraints
-    judge, testable, names = Judge(sample, chosen, alpha, precedes), ~(required | required.T), sample.names
+    judge, testable, names = (
+        Judge(problem.linear, chosen, alpha, precedes),
+        ~(required | required.T),
+        sample.names,
+    )
     limits = Limits(
-        int(min(depth, sample.table.rows - sample.linear.rank - 4)),
+        int(min(depth, sample.table.rows - problem.linear.rank - 4)),
         partial(_allows, judge) if max_depth is None else None,
         max(100, chosen.budget // 20 * 1000 // max(sample.table.rows // 10, 1000)),
     )
@@ -110,7 +114,7 @@ def pc(
 
     is_linear = chosen.is_linear and not sample.table.categories[: sample.size].any()
     evidence = (
-        partial(by_correlations, sample.linear) if is_linear else partial(by_tests, judge.run, skeleton)
+        partial(by_correlations, problem.linear) if is_linear else partial(by_tests, judge.run, skeleton)
     )
     found, settled = orient(skeleton, problem.constraints, evidence)
     pvalues = np.maximum(skeleton.pvalues, skeleton.pvalues.T)

@@ -35,7 +35,7 @@ def restore_twins(skeleton: Skeleton, judge: Judge, limits: Limits) -> None:
     stays.
     """
     size, separations = len(skeleton.adjacent), skeleton.separations
-    twins = np.abs(judge.sample.linear.correlations[:size, :size]) > TWINS
+    twins = np.abs(judge.linear.correlations[:size, :size]) > TWINS
     restored = np.zeros_like(twins)
     for a, b in arrows_of(np.triu(twins, 1)):
         for other in range(size):

@@ -26,11 +26,7 @@ def search_series(skeleton: Skeleton, testable: Mask, judge: Judge, limits: Limi
         limits._replace(max_depth=min(PAST_DEPTH, limits.max_depth)),
     )
     pasts = [
-        [
-            past
-            for past in np.flatnonzero(row & is_past).tolist()
-            if not judge.sample.linear.is_thin(past, node)
-        ]
+        [past for past in np.flatnonzero(row & is_past).tolist() if not judge.linear.is_thin(past, node)]
         for node, row in enumerate(skeleton.adjacent)
     ]
     skeleton.adjacent |= possible & ~lagged

@@ -7,19 +7,20 @@ import numpy as np
 
 from lingic import _core
 from lingic._data.arguments import MIN_ROWS
-from lingic._data.regression import invert, negligible
+from lingic._data.sample import Sample
 from lingic._data.table import Table
 from lingic._data.typing import Floats, Indices
+from lingic._models.missing import EM_SHARE, fill_by_em
+from lingic._models.regression import negligible
 
 #: A column or a test is thin if it has under this share of the rows in question.
 THIN_SHARE = 1 / 3
-#: A round of EM moves a covariance by about the share of the rows that have its pair. So these rounds leave
-#: it too near zero under this share. With more, a column of few cells would become collinear with the rest.
-EM_ROUNDS, EM_SHARE = 40, 0.15
 
 
 @dataclass
-class Linear:
+class Standardized:
+    """Of any table. `Linear` is that of a sample."""
+
     #: One row per column. Node i has row i, and a category has further ones after those of the nodes.
     #: A missing cell holds its expected value.
     values: Floats
@@ -90,12 +91,45 @@ class Linear:
         return np.delete(np.arange(self.values.shape[1]), np.concatenate(gaps)) if gaps else slice(None)
 
 
+@dataclass
+class Linear(Standardized):
+    """A sample as least squares sees it. Making one takes a pass over the rows, or EM, so pass it on."""
+
+    sample: Sample
+
+    @classmethod
+    def of(cls, sample: Sample) -> Linear:
+        return cls(**vars(linearize(sample.table, sample.size)), sample=sample)
+
+    def covariances(self, nodes: list[int]) -> tuple[Floats, float]:
+        """Of the columns, to be read only among these nodes; and the rows that they are worth.
+
+        Where two of the nodes share too few rows for EM, they come from the rows that have all the nodes.
+        """
+        if not self.is_too_sparse_for_em(nodes):
+            return self.correlations, float(self.rows_for(np.array([nodes]))[0])
+        table, columns = self.sample.select(nodes).table, self.expand(nodes)
+        rows = table.whole_rows()
+        if len(rows) < max(MIN_ROWS, len(columns) + 1):
+            return self.correlations, 0
+        whole = linearize(table.take(rows), len(nodes))
+        if whole.rows <= len(columns):
+            return self.correlations, 0
+        own, spreads = whole.expand(list(range(len(nodes)))), self.spreads[columns]
+        scales = whole.spreads[own] / np.where(spreads > 0, spreads, np.inf)
+        covariances = np.zeros_like(self.correlations)
+        covariances[np.ix_(columns, columns)] = whole.correlations[np.ix_(own, own)] * np.outer(
+            scales, scales
+        )
+        return covariances, whole.rows
+
+
 def indicators(codes: Floats, count: int) -> list[Floats]:
     """One for each label but the first. A missing code is missing in each."""
     return [np.where(np.isnan(codes), np.nan, codes == label) for label in range(1, count)]
 
 
-def linearize(table: Table, size: int) -> Linear:
+def linearize(table: Table, size: int) -> Standardized:
     """The first `size` columns are the nodes. The others are given, and have no missing cell."""
     raw, columns = table.columns[:size], [[node] for node in range(size)]
     gaps = [np.flatnonzero(np.isnan(column)) if table.has_gaps else np.arange(0) for column in raw]
@@ -121,39 +155,10 @@ def linearize(table: Table, size: int) -> Linear:
         values /= left[:, None]
         spreads, roundings = spreads * np.where(left < np.inf, left, 0), roundings / left
     if not holes:
-        return Linear(values, columns, _core.correlations(values), spreads, roundings, gaps, rank)
-    covariance = _fill(values, holes)
+        return Standardized(values, columns, _core.correlations(values), spreads, roundings, gaps, rank)
+    covariance = fill_by_em(values, holes)
     sizes = np.sqrt(covariance.diagonal()) + (spreads == 0)
     values /= sizes[:, None]
-    return Linear(
+    return Standardized(
         values, columns, covariance / np.outer(sizes, sizes), spreads * sizes, roundings, gaps, rank
     )
-
-
-def _fill(values: Floats, holes: dict[int, Indices]) -> Floats:
-    """The covariance by expectation and maximisation, which needs no Gaussian data if cells go missing at
-    random.
-    """
-    missing = np.zeros(values.shape, np.bool_)
-    for column, rows in holes.items():
-        missing[column, rows] = True
-    (size, n), counts = values.shape, missing.sum(axis=0)
-    # Rows with equally many missing cells are solved together.
-    groups = [np.flatnonzero(counts == count) for count in np.unique(counts[counts > 0])]
-    places = [missing[:, rows].T.nonzero()[1].reshape(len(rows), -1) for rows in groups]
-    covariance, ridge = _core.correlations(values), 1e-10 + 0.1 * (n < 2 * size)
-    for _ in range(EM_ROUNDS):
-        precision, doubt = invert(covariance + ridge * np.eye(size)), np.zeros(size * size)
-        values[missing] = 0
-        for rows, own in zip(groups, places, strict=True):
-            spread = np.linalg.inv(precision[own[:, :, None], own[:, None, :]])
-            pulls = np.einsum("rmd,dr->rm", precision[own], values[:, rows])
-            values[own, rows[:, None]] = -np.einsum("rij,rj->ri", spread, pulls)
-            doubt += np.bincount(
-                (own[:, :, None] * size + own[:, None, :]).ravel(), spread.ravel(), size * size
-            )
-        values -= values.mean(axis=1, keepdims=True)
-        before, covariance = covariance, _core.correlations(values) + doubt.reshape(size, size) / (n - 1)
-        if np.abs(covariance - before).max() < 1e-5:
-            break
-    return covariance
