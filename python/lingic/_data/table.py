@@ -23,8 +23,6 @@ class Table:
     #: By place, for the columns that hold codes.
     labels: Mapping[int, Labels] = field(default_factory=dict)
     has_gaps: bool = False
-    #: How many tests on it have had to allow for a shared curve, which takes far longer.
-    curved_tests: int = 0
 
     @property
     def rows(self) -> int:

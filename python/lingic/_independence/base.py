@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,13 @@ from lingic._data.table import Table
 from lingic._data.typing import Data, Floats, Indices
 from lingic._independence.pvalues import largest_tail
 from lingic._independence.results import IndependenceResult, Parts
+
+
+class Batch(NamedTuple):
+    statistics: Floats
+    pvalues: Floats
+    #: How many of the tests had to allow for a shared curve, which takes far longer.
+    curved: int = 0
 
 
 class Test:
@@ -73,11 +80,10 @@ class Test:
         how = outcome.residual_pair, outcome.outliers, outcome.curved_pairs > 0
         return IndependenceResult(float(statistic), float(pvalue), rows, self.name, parts, *how)
 
-    def many(self, table: Table, queries: Indices) -> tuple[Floats, Floats]:
+    def many(self, table: Table, queries: Indices) -> Batch:
         """The statistics and p-values of `queries`, whose rows list x, y and the conditioning columns."""
         found = table.core.run(self.core(), self.robust, np.asarray(queries, np.int64))
-        table.curved_tests += int(np.count_nonzero(found.curved_pairs))
-        return self.concluded(found)
+        return Batch(*self.concluded(found), curved=int(np.count_nonzero(found.curved_pairs)))
 
     def upper_bound(self, correlations: Floats, ranks: Floats, rows: float, sample: Sample) -> Floats:
         """On the p-values, from the partial correlations alone. A shared curve is not allowed for."""

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from lingic._data.table import Table
-from lingic._data.typing import Floats, Indices
-from lingic._independence.base import Test
+from lingic._data.typing import Indices
+from lingic._independence.base import Batch, Test
 
 
 class Custom(Test):
@@ -19,9 +19,9 @@ class Custom(Test):
     def __init__(self, call: Callable[..., Any]) -> None:
         self.call = call
 
-    def many(self, table: Table, queries: Indices) -> tuple[Floats, Floats]:
+    def many(self, table: Table, queries: Indices) -> Batch:
         statistics, pvalues = np.reshape([self._run(table, query) for query in queries], (-1, 2)).T
-        return statistics, pvalues
+        return Batch(statistics, pvalues)
 
     def _run(self, table: Table, query: Indices) -> tuple[float, float]:
         # Copies, so that a test that changes its arguments cannot change the user's data.

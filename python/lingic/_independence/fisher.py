@@ -9,7 +9,7 @@ from lingic import _core
 from lingic._data.sample import Sample
 from lingic._data.table import Table
 from lingic._data.typing import Data, Floats, Indices, NanPolicy
-from lingic._independence.base import Test
+from lingic._independence.base import Batch, Test
 from lingic._independence.pvalues import SMALLEST
 from lingic._independence.results import IndependenceResult
 
@@ -55,8 +55,8 @@ class Fisher(Test):
     def conclude(self, outcome: _core.Outcome | _core.Outcomes) -> tuple[Any, Any]:
         return fisher(outcome.correlation, outcome.rows, outcome.rank)
 
-    def many(self, table: Table, queries: Indices) -> tuple[Floats, Floats]:
+    def many(self, table: Table, queries: Indices) -> Batch:
         if not table.is_plain:
             return super().many(table, queries)
         correlations, ranks = table.partial_correlations(queries)
-        return fisher(correlations, table.rows, ranks)
+        return Batch(*fisher(correlations, table.rows, ranks))

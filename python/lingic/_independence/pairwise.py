@@ -127,7 +127,7 @@ def pairwise(
     x, y = (np.triu(present >= MIN_ROWS) if not width else present >= MIN_ROWS).nonzero()
     statistic, pvalue = np.zeros(present.shape), np.ones(present.shape)
     queries = np.column_stack([x, places[y], np.tile(rest, (len(x), 1))])
-    statistic[x, y], pvalue[x, y] = run_batch(chosen, table, queries)
+    statistic[x, y], pvalue[x, y], _ = run_batch(chosen, table, queries)
     if not width:
         statistic[y, x], pvalue[y, x] = statistic[x, y], pvalue[x, y]
     return PairwiseResult(

@@ -8,8 +8,8 @@ import numpy as np
 
 from lingic._data.options import check_choice
 from lingic._data.table import Table
-from lingic._data.typing import Floats, Indices
-from lingic._independence.base import Test
+from lingic._data.typing import Indices
+from lingic._independence.base import Batch, Test
 from lingic._independence.combined import Combined
 from lingic._independence.custom import Custom
 from lingic._independence.fisher import Fisher
@@ -45,11 +45,14 @@ def find_test(choice: TestChoice, robust: bool = True) -> Test:
     return Custom(choice)
 
 
-def run_batch(test: Test, table: Table, queries: Indices) -> tuple[Floats, Floats]:
+def run_batch(test: Test, table: Table, queries: Indices) -> Batch:
     """`test.many`, but a category as x or y goes to the nonlinear test."""
     if test.takes_categories or table.is_plain:
         return test.many(table, queries)
-    found, labelled = np.empty((2, len(queries))), table.categories[queries[:, :2]].any(axis=1)
-    for own, chosen in [(test, ~labelled), (Nonlinear(), labelled)]:
-        found[:, chosen] = own.many(table, queries[chosen])
-    return found[0], found[1]
+    is_labelled = table.categories[queries[:, :2]].any(axis=1)
+    statistics, pvalues, curved = np.empty(len(queries)), np.empty(len(queries)), 0
+    for own, chosen in [(test, ~is_labelled), (Nonlinear(), is_labelled)]:
+        batch = own.many(table, queries[chosen])
+        statistics[chosen], pvalues[chosen] = batch.statistics, batch.pvalues
+        curved += batch.curved
+    return Batch(statistics, pvalues, curved)

@@ -152,7 +152,7 @@ class _Structure:
             for start in range(0, len(queries), BATCH):
                 pvalues += run_batch(
                     test.with_robust(self.sample.reading.robust), table, queries[start : start + BATCH]
-                )[1].tolist()
+                ).pvalues.tolist()
                 advance(len(pvalues) - start)
         return pvalues
 

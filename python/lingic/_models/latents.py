@@ -130,7 +130,7 @@ class Subsets:
         queries = np.column_stack([np.zeros(len(others), np.int64), np.arange(1, len(others) + 1)])
         self.work += len(others) * (table.rows + 2000) * self.test.weight
         return len(others) * float(
-            self.test.resolving(self.level / (2 * len(others))).many(pairs, queries)[1].min()
+            self.test.resolving(self.level / (2 * len(others))).many(pairs, queries).pvalues.min()
         )
 
 

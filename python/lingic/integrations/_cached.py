@@ -44,6 +44,6 @@ class CachedTest:
         test = self._test if level is None else self._test.resolving(level)
         key = query, None if test is self._test else level
         if key not in self._results:
-            statistics, pvalues = run_batch(test, self.table, np.array([query]))
+            statistics, pvalues, _ = run_batch(test, self.table, np.array([query]))
             self._results[key] = float(statistics[0]), float(pvalues[0])
         return self._results[key]

@@ -59,7 +59,7 @@ def independence_test(
             raise _core.NonFinite
         pvalues = run_batch(
             chosen, Table(names, x + y + given, dict.fromkeys(categories, Labels((0, 1, 2)))), queries
-        )[1]
+        ).pvalues
         return min(1.0, len(pvalues) * float(pvalues.min()))
 
     x, y, given = map(_with_categoricals, (X, Y, Z))

@@ -72,7 +72,7 @@ class Latents:
             pairs += [side for residual in residuals for instrument in own for side in (residual, instrument)]
         values = list(np.array(pairs) @ self.table.standardized)
         queries = np.arange(len(values)).reshape(-1, 2)
-        statistics, pvalues = Lingic().many(Table(tuple(range(len(values))), values), queries)
+        statistics, pvalues, _ = Lingic().many(Table(tuple(range(len(values))), values), queries)
         return float(statistics.mean()), float(np.median(pvalues))
 
     def order(self, progress: Progress) -> list[int]:

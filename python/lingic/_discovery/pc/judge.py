@@ -51,9 +51,9 @@ class Judge:
             if self.work > self.limit:
                 self.skipped += len(queries) - start
                 break
-            curved, piece = table.curved_tests, queries[start : start + step]
-            pvalues[start : start + step] = run_batch(self.test, table, piece)[1]
-            weight = len(piece) * self.test.weight + (table.curved_tests - curved) * Nonlinear.weight
+            batch = run_batch(self.test, table, queries[start : start + step])
+            pvalues[start : start + step] = batch.pvalues
+            weight = len(batch.pvalues) * self.test.weight + batch.curved * Nonlinear.weight
             self.work += weight * (table.rows + OVERHEAD)
         return pvalues
 
