@@ -1,4 +1,5 @@
 import pickle
+import warnings
 from functools import partial
 
 import joblib
@@ -9,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from lingic import CausalGraph, Lag, bootstrap
-from lingic.simulate import latent_model, linear_model, sources
+from lingic.simulate import latent_model, linear_model, sources, time_series
 
 CHAIN = CausalGraph.from_edges([("a", "b", 2.0), ("b", "c", -0.5)])
 serial = partial(bootstrap, n_resamples=30, n_jobs=1)
@@ -53,7 +54,9 @@ def test_a_dask_cluster_agrees(frame):
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
     with cluster, Client(cluster), joblib.parallel_config(backend="dask"):
-        assert bootstrap(frame, on_a_worker, n_resamples=30, resample="bootstrap") == serial(frame)
+        found = bootstrap(frame, on_a_worker, n_resamples=30, resample="bootstrap")
+        assert bootstrap(frame, n_resamples=30) == serial(frame)
+    assert found == serial(frame, lambda rows: lingic.direct_lingam(rows), resample="bootstrap")
 
 
 def test_an_unknown_method_gets_half_samples(frame):
@@ -129,15 +132,37 @@ def own_stacking(rows):
     return lingic.direct_lingam({"b": rows.b.to_numpy()[1:], Lag("a", 1): rows.a.to_numpy()[:-1]})
 
 
-def without_lag_nodes(rows):
-    edges = lingic.direct_lingam(rows, lags=1).edges
-    return CausalGraph.from_edges([edge for edge in edges if edge.cause in rows], rows.columns)
+def around_lags(rows):
+    return lingic.direct_lingam(rows, lags=1)
 
 
-@pytest.mark.parametrize("method", [own_lags, own_stacking, without_lag_nodes])
-def test_a_series_that_cannot_be_resampled_is_refused(method, frame):
-    with pytest.raises(ValueError, match="cannot draw each row with its past"):
-        serial(frame, method)
+@pytest.mark.parametrize("method", [own_lags, own_stacking, around_lags])
+def test_an_own_method_on_a_series_gets_blocks(method, frame):
+    frame["b"] += 3 * frame.a.shift(1, fill_value=0)
+    times = []
+
+    def recording(rows):
+        times.append(rows.time.to_numpy())
+        return method(rows.drop(columns="time"))
+
+    result = serial(frame.assign(time=frame.index), recording, resample="bootstrap")
+    pair = result.nodes.index(Lag("a", 1)), result.nodes.index("b")
+    low, high = result.weight_interval(0.99)
+    assert result.resample == "half" and 0 < low[pair] < result.graph.adjacency[pair] * 1.02
+    assert high[pair] > low[pair] and len({own.tobytes() for own in times}) == 31
+    for own in times[1:]:
+        assert abs(len(own) - 250) <= 4 and (np.diff(own) > 0).all() and (np.diff(own) > 1).sum() <= 8
+
+
+@pytest.mark.parametrize(("units", "has_whole_units"), [(16, True), (3, False)])
+def test_an_own_method_on_a_panel_gets_units_if_there_are_enough(units, has_whole_units, rng):
+    data, is_whole = time_series(2, 50, n_units=units, rng=rng)[0], []
+
+    def method(rows):
+        is_whole.append((np.unique(rows[:, 2], return_counts=True)[1] == 50).all())
+        return lingic.direct_lingam(rows, lags=1, unit=2)
+
+    assert serial(data, method).resample == "half" and all(is_whole) == has_whole_units
 
 
 def test_past_values_in_columns_of_their_own_are_resampled(frame):
@@ -148,9 +173,35 @@ def test_past_values_in_columns_of_their_own_are_resampled(frame):
     assert low[0, 1] < high[0, 1]
 
 
-def test_an_own_method_around_lags_is_resampled(frame):
-    found = serial(frame, lambda rows: lingic.direct_lingam(rows, lags=1), resample="bootstrap")
-    assert found == serial(frame, lags=1) and found.graphs[0] != found.graphs[1]
+def test_an_own_method_gets_unpruned_intervals_unless_it_transforms_the_columns(frame):
+    plain = serial(frame, lambda rows: lingic.direct_lingam(rows))
+    low, high = plain.weight_interval()
+    assert plain._unpruned is not None and low[0, 1] < 2.1 and high[0, 1] > 1.9
+    scaled = serial(frame, lambda rows: lingic.direct_lingam(rows.assign(b=10 * rows.b)))
+    assert scaled._unpruned is None and scaled.weight_interval().low[0, 1] > 15
+
+
+def test_the_table_is_read_once(frame):
+    frame.loc[7, "b"] = 1e6
+    with pytest.warns(UserWarning, match="far") as caught:
+        result = serial(frame, lags="auto")
+    assert len(caught) == 1
+    assert {(graph.lags, graph.n, graph.set_aside) for graph in result.graphs} == {(1, result.graph.n, 1)}
+
+
+@pytest.mark.parametrize("backend", ["sequential", "threading"])
+def test_only_our_warnings_are_silenced(backend, frame):
+    def method(rows):
+        warnings.warn("the user's", stacklevel=1)
+        return lingic.direct_lingam(rows.assign(d=1))
+
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        filters = list(warnings.filters)
+        with joblib.parallel_config(backend=backend):
+            bootstrap(frame, method, n_resamples=10, n_jobs=2)
+        assert warnings.filters == filters
+    messages = [str(warning.message) for warning in caught]
+    assert messages.count("the user's") == 11 and len(messages) == 12
 
 
 @pytest.mark.skipif(int(pa.__version__.split(".")[0]) < 18, reason="view types cannot be cast")

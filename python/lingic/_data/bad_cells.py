@@ -10,6 +10,7 @@ from scipy.special import bdtrc
 
 from lingic import _core
 from lingic._data.outliers import FEWEST_ROWS, MOST_ROWS, WIDE_GAP, FarCells, distant_population, far_cells
+from lingic._data.profile import Profile
 from lingic._data.table import Table
 from lingic._data.typing import Floats, Mask
 
@@ -32,7 +33,7 @@ class Verdict(NamedTuple):
     dominant: Sequence[FarCells] = ()
 
 
-def judge_cells(table: Table, profiles: list[_core.Profile]) -> Verdict:
+def judge_cells(table: Table, profiles: list[Profile]) -> Verdict:
     screened = [place for place, own in enumerate(profiles) if own.may_have_gap and place not in table.labels]
     far = [cells for place in screened for cells in far_cells(table.names[place], table.columns[place])]
     ordinary = with_cells(table, far, as_missing=True) if far else table

@@ -5,26 +5,29 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-#: Set while a resample runs, whose warnings and bars would repeat hundreds of times.
-quiet = ContextVar("quiet", default=False)
 #: Seconds before a bar appears.
 DELAY = 1.0
 
 Advance = Callable[[int], None]
 
 
+class LingicWarning(UserWarning):
+    """A class of its own lets the bootstrap silence these warnings and no others."""
+
+
+def without_warnings() -> warnings.catch_warnings[None]:
+    return warnings.catch_warnings(action="ignore", category=LingicWarning)
+
+
 def warn(message: str) -> None:
     """Warns at the line that called into the package."""
-    if quiet.get():
-        return
     level, frame, package = 1, sys._getframe(), str(Path(__file__).parents[1])
     while frame.f_back and frame.f_code.co_filename.startswith(package):
         level, frame = level + 1, frame.f_back
-    warnings.warn(message, UserWarning, stacklevel=level)
+    warnings.warn(message, LingicWarning, stacklevel=level)
 
 
 class Progress:
@@ -35,7 +38,7 @@ class Progress:
             raise ValueError(f"progress must be True, False or None; got {wanted!r}")
         if wanted is None:
             wanted = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-        self._from = time.monotonic() + DELAY if wanted and not quiet.get() else float("inf")
+        self._from = time.monotonic() + DELAY if wanted else float("inf")
 
     @contextmanager
     def stage(self, title: str, total: int | None, unit: str) -> Iterator[Advance]:

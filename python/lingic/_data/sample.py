@@ -1,13 +1,11 @@
 """A table as discovery, `check` and `fit` read it: bad cells set aside, and each row beside its past."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextvars import ContextVar
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from lingic import _core
 from lingic._data.arguments import MIN_ROWS, check_rows
 from lingic._data.bad_cells import Verdict, judge_cells, with_cells
 from lingic._data.convert import Columns, split
@@ -15,6 +13,7 @@ from lingic._data.labels import Labels, recode
 from lingic._data.lags import Lag, column_of, earlier_rows
 from lingic._data.options import check_flag
 from lingic._data.outliers import FarCells
+from lingic._data.profile import Profile, profiles_of
 from lingic._data.reading import Reading
 from lingic._data.table import Table, read_columns, to_table
 from lingic._data.text import counted
@@ -24,18 +23,6 @@ from lingic._data.typing import Data, Floats, Indices, Name
 NEGLIGIBLE_SHARE = 0.03
 
 
-class Resampling(NamedTuple):
-    """What the bootstrap tells a run on a resample."""
-
-    #: That of all the rows. Repeats would pass for ties, and "auto" could choose other lags.
-    reading: Reading
-    #: With lags: from the number of stacked rows to those to use.
-    choose: Callable[[int], Indices]
-
-
-resampled = ContextVar[Resampling | None]("resampled", default=None)
-
-
 @dataclass
 class Sample:
     #: The nodes, and then the conditioning columns.
@@ -43,7 +30,7 @@ class Sample:
     size: int
     reading: Reading
     #: Per node.
-    profiles: list[_core.Profile]
+    profiles: list[Profile]
     #: The table before its lags were stacked, and where each row of `table` lies in it.
     series: Table
     origin: Indices
@@ -78,7 +65,7 @@ class Sample:
     def without_only(self, cells: Sequence[FarCells]) -> Sample:
         """All the nodes as read, with just these bad cells set aside and the rest of their rows kept."""
         series = with_cells(self.series, self.bad_cells, as_missing=False)
-        return _to_sample(series, _core.profiles(series.columns), self.reading, cells, keep_rows=True)
+        return _to_sample(series, profiles_of(series.columns), self.reading, cells, keep_rows=True)
 
     def is_discrete(self, node: int) -> bool:
         return self.reading.kinds[column_of(self.names[node])] != "continuous"
@@ -143,7 +130,7 @@ def read_series(data: Data, reading: Reading, only: Sequence[Name] | None, fewes
 def read_sample(data: Data, reading: Reading, only: Sequence[Name] | None = None) -> Sample:
     """The nodes are the columns that are not conditions, or `only` these; and then each lag of them all."""
     series = to_table(read_series(data, reading, only), reading.nan_policy, keep_gaps=True)
-    profiles = _core.profiles(series.columns)
+    profiles = profiles_of(series.columns)
     verdict = judge_cells(series, profiles) if check_flag("robust", reading.robust) else Verdict()
     sample = _to_sample(series, profiles, reading, verdict.bad, keep_rows=series.has_gaps)
     return replace(sample, dominant_cells=verdict.dominant)
@@ -151,7 +138,7 @@ def read_sample(data: Data, reading: Reading, only: Sequence[Name] | None = None
 
 def _to_sample(
     series: Table,
-    profiles: list[_core.Profile],
+    profiles: list[Profile],
     reading: Reading,
     bad: Sequence[FarCells],
     *,
@@ -162,8 +149,7 @@ def _to_sample(
     if bad:
         series = with_cells(series, bad, as_missing=True)
         for place in {series.names.index(cells.column) for cells in bad}:
-            profiles[place] = _core.profiles([series.columns[place]])[0]
-    known = context.reading.kinds if (context := resampled.get()) else reading.kinds
+            profiles[place] = profiles_of([series.columns[place]])[0]
     kinds = {
         name: "category" if series.categories[place] else "discrete" if profile.is_discrete else "continuous"
         for place, (name, profile) in enumerate(zip(series.names, profiles, strict=True))
@@ -173,7 +159,7 @@ def _to_sample(
         kinds=kinds
         | {
             name: kind
-            for name, kind in known.items()
+            for name, kind in reading.kinds.items()
             if "category" not in (kind, kinds.get(name, "category"))
         },
         labels={series.names[place]: labels for place, labels in series.labels.items()},
@@ -192,8 +178,6 @@ def _to_sample(
                 sample.table.whole_rows(sample.size), np.flatnonzero(counts >= min(2, sample.size))
             )
         sample = sample.take(whole)
-    if reading.lags and context:
-        sample = sample.take(context.choose(sample.table.rows))
     return sample
 
 

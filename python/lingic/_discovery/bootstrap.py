@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Callable
-from contextvars import copy_context
 from functools import partial
 from itertools import count as count_from
 from typing import Any, Literal
@@ -10,19 +9,18 @@ from typing import Any, Literal
 import numpy as np
 
 from lingic._data.arguments import MIN_ROWS, NAN_POLICIES
-from lingic._data.feedback import Progress, quiet, warn
-from lingic._data.lags import Lag
+from lingic._data.feedback import Progress, warn, without_warnings
 from lingic._data.options import check_choice, resampling
-from lingic._data.reading import Reading
-from lingic._data.rows import columns_of, readable_columns, take_rows, whole_rows
-from lingic._data.sample import Resampling, resampled
-from lingic._data.typing import Data, Floats, Indices, Name, NanPolicy, Seed
+from lingic._data.rows import take_rows, whole_rows
+from lingic._data.typing import Data, Floats, Name, NanPolicy, Seed
+from lingic._discovery import resamples
 from lingic._discovery.bootstrap_result import BootstrapResult
 from lingic._discovery.gin.method import gin
 from lingic._discovery.lingam.method import direct_lingam
 from lingic._discovery.pc.method import pc
 from lingic._discovery.problem import Degenerate
 from lingic._graphs.graph import CausalGraph
+from lingic._models.unpruned import unpruned_effects
 
 Method = Callable[..., CausalGraph]
 MOST_ATTEMPTS = 100
@@ -54,6 +52,8 @@ def bootstrap(
         "bootstrap" draws n rows with replacement, and "half" draws n / 2 without. Repeated rows
         inflate every independence test, so "auto" is "half" for any method but `direct_lingam` or a
         `functools.partial` of it, and with ``hidden=True``. It cannot see inside a function of your own.
+        One that returns `Lag` nodes that are not columns always gets half of the rows: as blocks in time
+        order, or as whole units if there are at least 16.
     rng : int, numpy.random.Generator or None
         Seeds the resamples. The result does not depend on where they run.
     n_jobs : int, optional
@@ -61,7 +61,7 @@ def bootstrap(
     nan_policy, progress
         As for `direct_lingam`. A function of your own gets the whole rows only.
     **options
-        They go to the method. With `lags`, each row is drawn together with its past.
+        They go to the method. With `lags`, lingic's methods draw each row together with its past.
 
     Examples
     --------
@@ -80,22 +80,24 @@ def bootstrap(
         raise TypeError(f"method must be a function such as lingic.pc; got {method!r}")
     (count, seed), bars = resampling(n_resamples, rng), Progress(progress)
     method = partial(method, **options)
-    if nan_policy != "raise" and method.func in (direct_lingam, pc, gin):
+    is_ours = method.func in (direct_lingam, pc, gin)
+    if nan_policy != "raise" and is_ours:
         method = partial(method, nan_policy=nan_policy)
     elif nan_policy != "raise":
         data = take_rows(data, whole_rows(data))
-    replace = resample == "bootstrap" or (
-        resample == "auto" and method.func is direct_lingam and not method.keywords.get("hidden")
-    )
+    is_plain_lingam = method.func is direct_lingam and not method.keywords.get("hidden")
+    with_replacement = resample == "bootstrap" or (resample == "auto" and is_plain_lingam)
     # The run on all the rows raises any error or warning once, and in the caller's process.
     whole = _graph(method, data)
-    columns = columns_of(data)
-    length = len(next(iter(columns.values())))
-    if not replace and (rows := whole.n or length) // 2 < MIN_ROWS:
+    with without_warnings():
+        if is_ours:
+            method = partial(method, progress=False)
+            source = resamples.of_sample(data, whole, with_replacement, unpruned=is_plain_lingam)
+        else:
+            source = resamples.of_table(data, whole, with_replacement)
+    if not source.with_replacement and (rows := whole.n or source.rows) // 2 < MIN_ROWS:
         raise ValueError(f"half-samples need at least {2 * MIN_ROWS} rows; got {rows}")
-    is_series = _is_series(whole, columns)
-    rare = [] if is_series else _rare_columns(whole, columns)
-    job = _Job(method, data, length, replace, is_series, rare, whole._reading)
+    job = joblib.delayed(partial(_run, method, source, whole.nodes, seed))
 
     backend, configured_jobs = joblib.parallel.get_active_backend()
     parallel = joblib.Parallel(
@@ -103,18 +105,20 @@ def bootstrap(
         return_as="generator" if backend.supports_return_generator else "list",
     )
     runs = []
-    with bars.stage("Bootstrap", count, "resample") as advance:
-        for run in parallel(joblib.delayed(job.run)([seed, i]) for i in range(count)):
+    # Threads share one list of filters and restore it in any order, so it is also set around them all.
+    with without_warnings(), bars.stage("Bootstrap", count, "resample") as advance:
+        for run in parallel(job(number) for number in range(count)):
             runs.append(run)
             advance(1)
     graphs, unpruned, attempts = zip(*runs, strict=True)
     if redrawn := np.count_nonzero(attempts):
         warn(f"{redrawn} of {count} resamples had collinear or constant columns, and were drawn again")
-    is_refitted = all(
-        own is not None and graph.nodes == whole.nodes for graph, own in zip(graphs, unpruned, strict=True)
-    )
+    has_unpruned = all(own is not None for own in unpruned)
     return BootstrapResult(
-        whole, graphs, "bootstrap" if replace else "half", np.array(unpruned) if is_refitted else None
+        whole,
+        graphs,
+        "bootstrap" if source.with_replacement else "half",
+        np.array(unpruned) if has_unpruned else None,
     )
 
 
@@ -125,75 +129,28 @@ def _graph(method: Method, data: Data) -> CausalGraph:
     return graph
 
 
-def _is_series(graph: CausalGraph, columns: dict[Name, Any]) -> bool:
-    """Whether the method read past values off the order of the rows, and not from columns of their own."""
-    return any(isinstance(node, Lag) and node not in columns for node in graph.nodes)
-
-
-def _rare_columns(graph: CausalGraph, columns: dict[Name, Any]) -> list[Floats]:
-    """The graph's columns that a resample could leave constant."""
-    names = {*graph.nodes, *graph._reading.conditions}
-    # A method that renames every column may have read any of them.
-    used = {name: column for name, column in columns.items() if name in names} or columns
-    present = (column for column in readable_columns(used).values() if not np.isnan(column).all())
-    # A resample misses 40 given rows less than once in 1e12 times.
-    return [
-        column for column in present if 0 < np.count_nonzero(np.abs(column - np.nanmedian(column)) > 0) < 40
-    ]
-
-
-@dataclasses.dataclass
-class _Job:
-    method: Method
-    data: Data
-    rows: int
-    replace: bool
-    is_series: bool
-    rare: list[Floats]
-    reading: Reading
-
-    def run(self, seed: list[int]) -> tuple[CausalGraph, Floats | None, int]:
-        """One resample's graph, its effects with no edge left out, and how many degenerate draws came before
-        it.
-        """
-        return copy_context().run(self._run, np.random.default_rng(seed), seed[1])
-
-    def _run(self, generator: np.random.Generator, number: int) -> tuple[CausalGraph, Floats | None, int]:
-        has_drawn = False
-
-        def choose(rows: int) -> Indices:
-            return generator.choice(rows, rows if self.replace else rows // 2, replace=self.replace)
-
-        def choose_stacked(rows: int) -> Indices:
-            nonlocal has_drawn
-            has_drawn = True
-            return choose(rows)
-
-        quiet.set(True)
-        resampled.set(Resampling(self.reading, choose_stacked))
-        for attempt in count_from():
-            try:
-                # With lags the method gets all the rows, and draws once each has its past beside it.
-                graph = _graph(self.method, self.data if self.is_series else self._take(choose(self.rows)))
-                break
-            except ValueError as error:
-                if not isinstance(error, Degenerate) or attempt == MOST_ATTEMPTS:
-                    error.add_note(
-                        f"This was in resample {number}. The method works on all {self.rows} rows, so they "
-                        f"may be too few to resample."
-                    )
-                    raise
-        if has_drawn != self.is_series:
-            raise ValueError(
-                "method reads the rows as a time series, but bootstrap cannot draw each row with its past. "
-                "Either pass lags= to direct_lingam or pc in it and keep the Lag nodes that they return, or "
-                "put the past values in columns of data named lingic.Lag(name, steps)"
-            )
-        unpruned = graph._moments and graph._moments.unpruned(graph, generator)
-        # Separating sets are quadratic in the columns, and the summary does not use them.
-        return dataclasses.replace(graph, separating_sets={}, _moments=None), unpruned, attempt
-
-    def _take(self, rows: Indices) -> Data:
-        if any(len(np.unique(own[~np.isnan(own)])) < 2 for own in (column[rows] for column in self.rare)):
-            raise Degenerate("a column with rare values is constant")
-        return take_rows(self.data, rows)
+def _run(
+    method: Method, source: resamples.Resamples, nodes: tuple[Name, ...], seed: int, number: int
+) -> tuple[CausalGraph, Floats | None, int]:
+    """One resample's graph, its effects with no edge left out, and how many draws were degenerate."""
+    generator = np.random.default_rng([seed, number])
+    for attempt in count_from():
+        rows = source.draw(generator)
+        try:
+            taken = source.take(rows)
+            # Another process does not inherit the caller's filter.
+            with without_warnings():
+                graph = _graph(method, taken)
+            break
+        except ValueError as error:
+            if not isinstance(error, Degenerate) or attempt == MOST_ATTEMPTS:
+                error.add_note(
+                    f"This was in resample {number}. The method works on all {source.rows} rows, so they "
+                    f"may be too few to resample."
+                )
+                raise
+    unpruned = None
+    if graph.nodes == nodes and (linear := source.linear(rows, taken)) is not None:
+        unpruned = unpruned_effects(graph, linear, generator)
+    # Separating sets are quadratic in the columns, and the summary does not use them.
+    return dataclasses.replace(graph, separating_sets={}), unpruned, attempt

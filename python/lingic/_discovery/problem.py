@@ -9,11 +9,11 @@ import numpy as np
 from lingic import _core
 from lingic._data import doubts
 from lingic._data.bad_cell_messages import warn_far_cells
-from lingic._data.feedback import quiet, warn
+from lingic._data.feedback import warn
 from lingic._data.lags import Lag, column_of
 from lingic._data.options import check_count
 from lingic._data.reading import Reading
-from lingic._data.sample import Sample, names_of, read_sample, resampled
+from lingic._data.sample import Sample, names_of, read_sample
 from lingic._data.text import listed
 from lingic._data.typing import Data, Floats, Name
 from lingic._discovery.rare_labels import pool_rare_labels
@@ -65,7 +65,7 @@ class Problem:
 
 
 def prepare(
-    data: Data,
+    data: Data | Sample,
     nan_policy: str,
     robust: bool,
     given: Any,
@@ -76,16 +76,10 @@ def prepare(
     whole_rows: bool = False,
     pool_labels: bool = False,
 ) -> Problem:
+    """A `Sample` is a resample from the bootstrap. It has been read and warned of, and is taken as it is."""
     if knowledge is not None and not isinstance(knowledge, Knowledge):
         raise TypeError(f"knowledge must be a lingic.Knowledge; got a {type(knowledge).__name__}")
-    if unit is not None and names_of("unit", [unit]) != (unit,):
-        raise TypeError("unit must name one column of data")
-    reading = Reading(given=names_of("given", given), unit=unit, robust=robust, nan_policy=nan_policy)
-    if isinstance(lags, str) and lags == "auto":
-        lags = fixed.reading.lags if (fixed := resampled.get()) else _choose_lags(data, reading)
-    reading = replace(reading, lags=check_count('lags, unless it is "auto",', lags, 0, 1000))
-    whole = correct_panel_bias(read_sample(data, reading))
-    warn_far_cells(whole.bad_cells, whole.dominant_cells)
+    whole = data if isinstance(data, Sample) else _read(data, nan_policy, robust, given, lags, unit)
     if whole_rows and (kept := whole.complete()) is not whole:
         if kept.table.rows < 0.8 * whole.series.rows:
             warn(f"only whole rows are used, which are {kept.table.rows:,} of {whole.series.rows:,}")
@@ -110,11 +104,23 @@ def prepare(
         raise Degenerate(f"a constant column cannot have the required edges {listed(stranded)}")
     chain = _chain(linear, whole.names)
     if constants:
-        how = "constant" + " once given and unit are allowed for" * bool(reading.conditions)
+        how = "constant" + " once given and unit are allowed for" * bool(sample.reading.conditions)
         warn(f"these columns are {how}, and stay isolated: {listed(constants)}")
-    if not quiet.get():
+    if not isinstance(data, Sample):
         _warn_of_doubts(linear)
     return Problem(whole.names, constants, linear, knowledge, known._constraints(sample.names), chain)
+
+
+def _read(data: Data, nan_policy: str, robust: bool, given: Any, lags: Lags, unit: Name | None) -> Sample:
+    if unit is not None and names_of("unit", [unit]) != (unit,):
+        raise TypeError("unit must name one column of data")
+    reading = Reading(given=names_of("given", given), unit=unit, robust=robust, nan_policy=nan_policy)
+    if isinstance(lags, str) and lags == "auto":
+        lags = _choose_lags(data, reading)
+    reading = replace(reading, lags=check_count('lags, unless it is "auto",', lags, 0, 1000))
+    sample = read_sample(data, reading)
+    warn_far_cells(sample.bad_cells, sample.dominant_cells)
+    return correct_panel_bias(sample)
 
 
 def _varying(whole: Sample) -> Linear:

@@ -102,8 +102,6 @@ class CausalGraph:
     confounded: tuple[tuple[Name, Name], ...] = ()
     knowledge: Knowledge | None = field(default=None, compare=False)
     _reading: Reading = field(default_factory=Reading, compare=False)
-    #: What the bootstrap needs to refit a resample's graph.
-    _moments: Any = field(default=None, compare=False)
 
     @classmethod
     def from_edges(

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any, Literal
 
-from lingic._data.feedback import Progress, quiet
+from lingic._data.feedback import Progress
 from lingic._data.options import check_choice, check_flag
 from lingic._data.typing import Data, Name, NanPolicy
 from lingic._discovery.lingam.edges import to_edges
@@ -14,7 +14,6 @@ from lingic._discovery.problem import Lags, prepare
 from lingic._graphs.graph import CausalGraph
 from lingic._graphs.knowledge import Knowledge
 from lingic._models import normality
-from lingic._models.moments import Moments
 
 
 def direct_lingam(
@@ -128,5 +127,4 @@ def direct_lingam(
         order=tuple(sample.names[node] for node in order) + problem.constants,
         near_gaussian=problem.named(near_gaussian),
         confounded=problem.pairs(confounded),
-        _moments=Moments.of(problem.linear) if quiet.get() and not hidden else None,
     )
