@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lingic._data.typing import Mask
-from lingic._graphs.algorithms import Arrow
+from lingic._graphs.algorithms import Arrow, reachable
 
 #: With more doubtful edges at the cause, the readings are not listed.
 MOST_DOUBTFUL = 8
@@ -17,16 +17,6 @@ class Recipe(NamedTuple):
     adjusted: list[int]
     #: If there are any, they stand in for the cause.
     instruments: list[int]
-
-
-def reachable(arrows: Mask, start: list[int]) -> Mask:
-    """`start` included."""
-    found = np.zeros(len(arrows), np.bool_)
-    found[start] = True
-    new = found
-    while (new := arrows[new].any(axis=0) & ~found).any():
-        found = found | new
-    return found
 
 
 def _separated(arrows: Mask, confounded: Mask, a: int, b: int, given: list[int]) -> bool:

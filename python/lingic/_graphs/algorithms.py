@@ -61,8 +61,21 @@ def respecting(order: list[int], precedes: Mask) -> list[int]:
     return found
 
 
+def reachable(directed: Mask, start: list[int]) -> Mask:
+    """The nodes of `start`, and those that a directed path leads to from them."""
+    found = np.zeros(len(directed), np.bool_)
+    found[start] = True
+    new = found
+    while (new := directed[new].any(axis=0) & ~found).any():
+        found = found | new
+    return found
+
+
 def descendants(directed: Mask) -> Mask:
-    """Where a directed path leads from the row's node to the column's."""
+    """Where a directed path leads from the row's node to the column's, by Warshall's algorithm.
+
+    It is several times quicker than `reachable` from each node, and several times slower than from one.
+    """
     reach = directed.copy()
     for via in np.flatnonzero(directed.any(axis=0) & directed.any(axis=1)):
         reach[reach[:, via]] |= reach[via]

@@ -18,6 +18,7 @@ from lingic._data.table import Table
 from lingic._data.text import joined, listed, stated
 from lingic._data.typing import Floats, Name
 from lingic._graphs import adjustment
+from lingic._graphs.algorithms import reachable
 from lingic._graphs.graph import CausalGraph
 from lingic._graphs.knowledge import Knowledge
 from lingic._independence.pvalues import SMALLEST
@@ -158,12 +159,12 @@ def _estimate(
     regression = _Regression(graph, sample, cause, effect, _contrast(sample, cause, levels), lag)
     arrows, confounded, doubtful, precedes, x, y = _structure(graph, cause, effect, lag)
     open_edges = adjustment.doubtful_at(arrows, doubtful, confounded, x, y)
-    unsafe = adjustment.reachable(arrows | doubtful, [x])
+    unsafe = reachable(arrows | doubtful, [x])
     # Without a path, a found graph does not say which of the two a weak effect would come from.
     is_unordered = graph.n is not None and not (unsafe[y] or precedes[x, y] or precedes[y, x])
 
     def under(own: np.ndarray) -> tuple[tuple[float, float], adjustment.Recipe | None]:
-        if precedes[y, x] or adjustment.reachable(own, [y])[x]:
+        if precedes[y, x] or reachable(own, [y])[x]:
             return (0.0, 0.0), adjustment.Recipe([], [])
         recipe = adjustment.recipe(own, confounded, x, y, unsafe)
         return (0.0, np.inf) if recipe is None else regression.run(recipe), recipe
@@ -174,15 +175,10 @@ def _estimate(
         found.append((0.0, np.inf))
     elif open_edges:
         found += [under(own)[0] for own in adjustment.readings(arrows, open_edges)]
-    if (
-        not open_edges
-        and stderr == 0
-        and not precedes[y, x]
-        and not adjustment.reachable(arrows & ~doubtful, [y])[x]
-    ):
+    if not open_edges and stderr == 0 and not precedes[y, x] and not reachable(arrows & ~doubtful, [y])[x]:
         # Only guesses further away make the effect an ancestor of the cause.
         open_edges, is_unordered = [(x, y)], False
-        found.append(under(arrows & ~(doubtful & adjustment.reachable(arrows, [y])[:, None]))[0])
+        found.append(under(arrows & ~(doubtful & reachable(arrows, [y])[:, None]))[0])
     if is_unordered and stderr > 0:
         open_edges.append((x, y))
         found.append((0.0, 0.0))

@@ -17,8 +17,7 @@ from lingic._data.sample import read_series
 from lingic._data.table import detached
 from lingic._data.text import listed
 from lingic._data.typing import Data, Floats, Name
-from lingic._graphs.adjustment import reachable
-from lingic._graphs.algorithms import topological_order
+from lingic._graphs.algorithms import reachable, topological_order
 from lingic._graphs.graph import CausalGraph
 from lingic._models.base import sample_of
 from lingic._models.effects import Effect, estimate
