@@ -88,7 +88,8 @@ pub fn is_finite(py: Python, columns: Vec<Values>) -> PyResult<bool> {
     detached(py, || data::is_finite(&columns))
 }
 
-#[pyclass(frozen, get_all, module = "lingic._core")]
+/// A dict, from which Python makes a `Profile` that pickles.
+#[derive(IntoPyObject)]
 pub struct Profile {
     mean: f64,
     spread: f64,
@@ -112,6 +113,18 @@ pub fn profiles(py: Python, columns: Vec<Values>) -> PyResult<Vec<Profile>> {
         code,
     };
     Ok(detached(py, || data::profiles(&columns))?.into_iter().map(convert).collect())
+}
+
+#[pyfunction]
+pub fn serial_columns(
+    py: Python,
+    columns: Vec<Values>,
+    sort_keys: Vec<Values>,
+    each_alone: bool,
+) -> PyResult<Vec<usize>> {
+    let (columns, sort_keys) = (views(&columns), views(&sort_keys));
+    let partner = if each_alone { data::Partner::Itself } else { data::Partner::Another };
+    detached(py, || data::serial_columns(&columns, &sort_keys, partner))
 }
 
 #[pyfunction]

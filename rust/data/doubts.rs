@@ -1,10 +1,17 @@
 //! Signs that the rows are not independent, or that a column holds a code for "missing".
 
+use super::profile::{has_pile, present};
 use super::{BATCH, Column, batches};
 use crate::runtime::simd::{dot, load, splat, vectorized};
-use crate::runtime::{Result, memory};
+use crate::runtime::{Result, memory, parallel};
 use fearless_simd::prelude::*;
 use ndarray::ArrayView1;
+
+/// The variance of a correlation grows by twice the product of the two columns' serial correlations.
+/// A smaller product hardly moves a p-value.
+const LEAST_SERIAL_PRODUCT: f64 = 0.05;
+/// Of the rows.
+const LEAST_REPEATED_SHARE: f64 = 0.05;
 
 #[derive(Default)]
 pub struct Doubts {
@@ -17,25 +24,113 @@ pub struct Doubts {
 impl Doubts {
     /// `tested` are x and y as the test saw them.
     pub fn new(columns: [&[Column]; 3], tested: [&Column; 2], robust: bool) -> Result<Self> {
-        let raw = [columns[0][0], columns[1][0]];
+        let raw = [columns[0][0].raw(), columns[1][0].raw()];
         let first = serial_correlation(tested[0]);
-        // The variance of a correlation grows by twice the product.
-        let serial = first != 0.0
-            && (first * serial_correlation(tested[1])).abs() > 0.08
-            && !raw.iter().any(Column::is_sorted);
+        let serial = first != 0.0 && {
+            let both = [(*tested[0], first), (*tested[1], serial_correlation(tested[1]))];
+            !serial_places(&both, &raw, Partner::Another)?.is_empty()
+        };
         let mut places = (0..3)
             .filter(|_| robust)
             .flat_map(|side| (0..columns[side].len()).map(move |place| (side, place)));
         let code = places.find_map(|(side, place)| Some((side, place, far_code(&columns[side][place])?)));
-        let raw = raw.map(|column| column.raw());
-        Ok(Self { serial, repeated: might_repeat(&raw) && repeated_share(&raw)? > 0.1, code })
+        Ok(Self { serial, repeated: might_repeat(&raw) && counted_share(&raw)? > 0.0, code })
     }
 }
 
-impl Column<'_> {
-    pub fn is_sorted(&self) -> bool {
-        self.raw().iter().is_sorted() || self.raw().iter().is_sorted_by(|a, b| a >= b)
+/// Whose serial correlation a column's own is multiplied by.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Partner {
+    /// The strongest among the other columns.
+    Another,
+    /// For a residual, which the model says is independent of its own past.
+    Itself,
+}
+
+/// The places of the columns whose serial correlation matters, and does not come from sorting the rows by
+/// one of `sort_keys`. Missing cells are passed over.
+pub fn serial_columns(
+    columns: &[ArrayView1<f64>],
+    sort_keys: &[ArrayView1<f64>],
+    partner: Partner,
+) -> Result<Vec<usize>> {
+    let nanos = 4 * columns.first().map_or(0, ArrayView1::len);
+    let values = parallel::map(columns.len(), nanos, |place| present(&columns[place]))?;
+    let measured = parallel::map(columns.len(), nanos, |place| {
+        let clipped = Column::new(&values[place])?.clipped()?;
+        Ok((clipped, serial_correlation(&clipped)))
+    })?;
+    serial_places(&measured, sort_keys, partner)
+}
+
+/// Each column comes with its serial correlation.
+fn serial_places(
+    columns: &[(Column, f64)],
+    sort_keys: &[ArrayView1<f64>],
+    partner: Partner,
+) -> Result<Vec<usize>> {
+    let strength = |place: usize| columns[place].1.abs();
+    let those_that_matter = |mut places: Vec<usize>| {
+        places.sort_by(|&a, &b| strength(b).total_cmp(&strength(a)));
+        let matters = |&place: &usize| {
+            let other = match partner {
+                Partner::Itself => Some(place),
+                Partner::Another => places.iter().copied().find(|&other| other != place),
+            };
+            other.is_some_and(|other| strength(place) * strength(other) > LEAST_SERIAL_PRODUCT)
+        };
+        super::sorted(places.iter().copied().filter(matters).collect())
+    };
+    let found = those_that_matter((0..columns.len()).collect());
+    if found.is_empty() || !sort_keys.iter().any(is_sorted) {
+        return Ok(found);
     }
+    let mut wandering = Vec::new();
+    for place in found {
+        if wanders(&columns[place].0)? {
+            wandering.push(place);
+        }
+    }
+    Ok(those_that_matter(wandering))
+}
+
+/// In either direction, or with each of a few values' rows together. A constant is not sorted.
+fn is_sorted(column: &ArrayView1<f64>) -> bool {
+    let values = || column.iter().copied().filter(|value| !value.is_nan());
+    if values().is_sorted() || values().is_sorted_by(|a, b| a >= b) {
+        return values().next() != values().next_back();
+    }
+    let (most_runs, mut runs) = ((column.len() / 5).min(50), Vec::new());
+    for value in values() {
+        if runs.last() != Some(&value) {
+            if runs.len() == most_runs || runs.contains(&value) {
+                return false;
+            }
+            runs.push(value);
+        }
+    }
+    true
+}
+
+/// Sorting gives independent noise around a trend, whose successive steps have the correlation -1/2.
+fn wanders(column: &Column) -> Result<bool> {
+    if is_sorted(&column.raw()) {
+        return Ok(false);
+    }
+    let values = present(&column.raw())?;
+    if has_pile(&values) {
+        return Ok(false);
+    }
+    let mut steps = memory::collect(values.windows(2).map(|pair| pair[1] - pair[0]))?;
+    // The steps are winsorised, since the ends of a sorted column have a few long ones.
+    let (mut ranked, tail) = (memory::copy(&steps)?, steps.len().div_ceil(50));
+    let low = *ranked.select_nth_unstable_by(tail, f64::total_cmp).1;
+    let high = *ranked.select_nth_unstable_by(steps.len() - 1 - tail, f64::total_cmp).1;
+    steps.iter_mut().for_each(|step| *step = step.max(low).min(high));
+    let (count, squares) = (steps.len() as f64, dot(&steps, &steps));
+    let is_smooth_trend = squares < 0.002 * count * column.scale.raw_moments().1.powi(2);
+    let correlation = dot(&steps[1..], &steps[..steps.len() - 1]) / squares;
+    Ok(!is_smooth_trend && correlation > -0.45 + 4.0 / count.sqrt())
 }
 
 /// The correlation of each row with the next, or 0 if chance could explain it.
@@ -67,60 +162,112 @@ pub fn serial_correlation(column: &Column) -> f64 {
     if over(0..column.rows().min(2 * BATCH), 2.0) == 0.0 { 0.0 } else { over(0..column.rows(), 3.5) }
 }
 
-fn hash(columns: &[ArrayView1<f64>], row: usize) -> u64 {
-    let mix = |hash: u64, column: &ArrayView1<f64>| {
-        let mixed = (hash ^ (column[row] + 0.0).to_bits()).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        mixed ^ mixed >> 29
-    };
-    columns.iter().fold(1, mix).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+fn mix(hash: u64, value: f64) -> u64 {
+    // Adding zero makes -0.0 equal to 0.0.
+    let mixed = (hash ^ (value + 0.0).to_bits()).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    mixed ^ mixed >> 29
 }
 
-/// Whether a sample of `6 sqrt(n)` rows has repeats that are not ordinary ties. If every row came twice,
-/// it would have 18.
-fn might_repeat(columns: &[ArrayView1<f64>]) -> bool {
+fn hash(columns: &[ArrayView1<f64>], row: usize) -> u64 {
+    columns.iter().fold(1, |hash, column| mix(hash, column[row])).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}
+
+/// The repeats in a sample of one row in `stretch`. A sample of `k sqrt(n)` rows has about `k * k` times the
+/// share of the rows that repeat another.
+fn sampled_repeats(columns: &[ArrayView1<f64>], stretch: usize) -> usize {
     let n = columns[0].len();
-    let stretch = (n.isqrt() / 6).max(1);
-    let repeats = |columns: &[ArrayView1<f64>]| {
-        let mut seen = vec![0u32; (4 * n / stretch).next_power_of_two()];
-        let mask = seen.len() - 1;
-        // Two neighbours from a random place in each stretch, as repeats are often side by side.
-        let starts = (0..n / (2 * stretch)).map(|k| {
-            2 * stretch * k
-                + ((((k * k) as u32).wrapping_mul(0x9E37_79B9) as usize * (2 * stretch - 1)) >> 32)
-        });
-        let is_repeat = |&row: &usize| {
-            let hash = hash(columns, row);
-            std::mem::replace(&mut seen[(hash >> 40) as usize & mask], hash as u32 | 1) == hash as u32 | 1
-        };
-        starts.flat_map(|row| [row, row + 1]).filter(is_repeat).count()
+    let mut seen = vec![0u32; (4 * n / stretch).next_power_of_two()];
+    let mask = seen.len() - 1;
+    // Two neighbours from a random place in each stretch, as repeats are often side by side.
+    let starts = (0..n / (2 * stretch)).map(|k| {
+        2 * stretch * k + ((((k * k) as u32).wrapping_mul(0x9E37_79B9) as usize * (2 * stretch - 1)) >> 32)
+    });
+    let is_repeat = |&row: &usize| {
+        let hash = hash(columns, row);
+        std::mem::replace(&mut seen[(hash >> 40) as usize & mask], hash as u32 | 1) == hash as u32 | 1
     };
-    let whole = repeats(columns);
+    starts.flat_map(|row| [row, row + 1]).filter(is_repeat).count()
+}
+
+/// Whether a sample of `6 sqrt(n)` rows has repeats that are not ordinary ties. One test is too quick to
+/// afford a larger sample, or a count on every discrete pair.
+fn might_repeat(pair: &[ArrayView1<f64>; 2]) -> bool {
+    let n = pair[0].len();
+    let stretch = (n.isqrt() / 6).max(1);
+    let whole = sampled_repeats(pair, stretch);
     whole >= 2
         && 2 * whole < n / stretch + 2 * usize::from(stretch == 1)
-        && columns.chunks(1).all(|column| repeats(column) < 4 * whole)
+        && pair.chunks(1).all(|column| sampled_repeats(column, stretch) < 4 * whole)
 }
 
-/// The share of the rows that repeat another, if that is far more than the columns' ties explain; else 0.
+/// The share of a table's rows that repeat another, if it matters and is far more than the columns' ties
+/// explain; else 0. The order of the columns has no effect.
 pub fn repeated_share(columns: &[ArrayView1<f64>]) -> Result<f64> {
-    let n = columns[0].len();
-    // The distinct rows, and the repeats. Common values, such as a shared zero, are ties and no repeats.
-    let tally = |columns: &[ArrayView1<f64>]| -> Result<(usize, usize)> {
-        let mut hashes = memory::collect((0..n).map(|row| hash(columns, row)))?;
-        hashes.sort_unstable();
-        let runs = || hashes.chunk_by(|a, b| a == b).map(<[_]>::len);
-        Ok((runs().count(), runs().filter(|&length| length <= 10).map(|length| length - 1).sum()))
-    };
-    let (kept, whole) = tally(columns)?;
-    if whole < 5 {
+    if columns.len() < 2 {
+        return Ok(0.0);
+    }
+    // At the least share that matters, this sample has about 20 repeats.
+    let stretch = (columns[0].len().isqrt() / 20).max(1);
+    // Rows repeat no more often than they do in a few of the columns, which clears a wide table quickly.
+    let few = &columns[..columns.len().min(6)];
+    if sampled_repeats(few, stretch) < 2 || sampled_repeats(columns, stretch) < 2 {
+        return Ok(0.0);
+    }
+    counted_share(columns)
+}
+
+/// `repeated_share`, from all the rows.
+fn counted_share(columns: &[ArrayView1<f64>]) -> Result<f64> {
+    let whole = Tally::new(columns)?;
+    let share = whole.repeats as f64 / columns[0].len() as f64;
+    if whole.repeats < 5 || whole.distinct < 20 || share <= LEAST_REPEATED_SHARE {
         return Ok(0.0);
     }
     // Ties explain the repeats if either half of the columns would have many more.
-    let (first, second) = columns.split_at(columns.len() / 2);
-    let of_halves = [tally(first)?.0, tally(second)?.0];
-    let unexplained = kept >= 20
-        && of_halves[0].max(of_halves[1]) as f64 > kept as f64 - 0.25 * whole as f64
-        && of_halves[0].min(of_halves[1]) * 10 > kept;
-    Ok(if unexplained { whole as f64 / n as f64 } else { 0.0 })
+    let [first, second] = halves(columns)?;
+    let (first, second) = (Tally::new(&first)?.distinct, Tally::new(&second)?.distinct);
+    let unexplained = first.max(second) as f64 > whole.distinct as f64 - 0.25 * whole.repeats as f64
+        && first.min(second) * 10 > whole.distinct;
+    Ok(if unexplained { share } else { 0.0 })
+}
+
+/// Of the rows of some columns.
+struct Tally {
+    distinct: usize,
+    /// Common values, such as a shared zero, are ties and no repeats.
+    repeats: usize,
+    /// The sum of the squared counts, which grows as they become uneven.
+    squares: usize,
+}
+
+impl Tally {
+    fn new(columns: &[ArrayView1<f64>]) -> Result<Self> {
+        let mut hashes = memory::collect((0..columns[0].len()).map(|row| hash(columns, row)))?;
+        hashes.sort_unstable();
+        let mut tally = Self { distinct: 0, repeats: 0, squares: 0 };
+        for count in hashes.chunk_by(|a, b| a == b).map(<[_]>::len) {
+            tally.distinct += 1;
+            tally.squares += count * count;
+            if count <= 10 {
+                tally.repeats += count - 1;
+            }
+        }
+        Ok(tally)
+    }
+}
+
+/// The columns, dealt out in turn from the least varied up. So their values decide, and not their order.
+fn halves<'a>(columns: &[ArrayView1<'a, f64>]) -> Result<[Vec<ArrayView1<'a, f64>>; 2]> {
+    if let [first, second] = *columns {
+        return Ok([vec![first], vec![second]]);
+    }
+    let mut ranked = parallel::map(columns.len(), 10 * columns[0].len(), |place| {
+        let Tally { distinct, squares, .. } = Tally::new(&columns[place..=place])?;
+        let checksum = columns[place].iter().copied().fold(1, mix);
+        Ok(((distinct, squares, checksum), columns[place]))
+    })?;
+    ranked.sort_by_key(|&(variety, _)| variety);
+    Ok([1, 0].map(|start| ranked.iter().skip(start).step_by(2).map(|&(_, column)| column).collect()))
 }
 
 /// The column's smallest or largest value, if it lies far from all others and is too common to clip.

@@ -25,13 +25,7 @@ pub struct Profile {
 /// Missing cells are passed over.
 pub fn profiles(columns: &[ArrayView1<f64>]) -> Result<Vec<Profile>> {
     parallel::map(columns.len(), 3000 + 4 * columns[0].len(), |index| {
-        let mut values = super::table::gathered(&columns[index])?;
-        if dot(&values, &values).is_nan() {
-            values.retain(|value| !value.is_nan());
-        }
-        if values.is_empty() {
-            values.push(0.0);
-        }
+        let mut values = present(&columns[index])?;
         let raw = Column::new(&values)?;
         let clipped = raw.clipped()?;
         let (mean, spread) = clipped.scale.raw_moments();
@@ -41,6 +35,18 @@ pub fn profiles(columns: &[ArrayView1<f64>]) -> Result<Vec<Profile>> {
         let shape = ArrayView1::from(&values).sum() / values.len() as f64;
         Ok(Profile { mean, spread, may_have_gap, is_discrete, shape, serial, code })
     })
+}
+
+/// The cells that are not missing. An empty column gives one zero, and so passes for a constant.
+pub(super) fn present(column: &ArrayView1<f64>) -> Result<Vec<f64>> {
+    let mut values = super::table::gathered(column)?;
+    if dot(&values, &values).is_nan() {
+        values.retain(|value| !value.is_nan());
+    }
+    if values.is_empty() {
+        values.push(0.0);
+    }
+    Ok(values)
 }
 
 /// Up to `most` of the values. The golden ratio spreads them evenly, whatever period the rows have.
@@ -88,7 +94,12 @@ fn may_have_gap(values: &[f64]) -> bool {
     })
 }
 
-fn has_pile(values: &[f64]) -> bool {
+/// Whether a value that is in `ties` of a column's rows makes the column discrete.
+pub fn is_pile(ties: usize, rows: usize) -> bool {
+    ties >= FEWEST_TIES && ties as f64 >= TIED_SHARE * rows as f64
+}
+
+pub(super) fn has_pile(values: &[f64]) -> bool {
     let n = values.len();
     let mut sample = Vec::from_iter(sampled(values, 200).map(|value| (value + 0.0).to_bits()));
     sample.sort_unstable();
@@ -96,7 +107,7 @@ fn has_pile(values: &[f64]) -> bool {
         .chunk_by(|a, b| a == b)
         .filter(|run| run.len() >= FEWEST_TIES)
         .map(|run| f64::from_bits(run[0]));
-    likely.any(|level| values.iter().filter(|&&value| value == level).count() as f64 >= TIED_SHARE * n as f64)
+    likely.any(|level| is_pile(values.iter().filter(|&&value| value == level).count(), n))
 }
 
 /// The correlations of standardised variables, one to a row. BLAS would leave its own threads spinning.

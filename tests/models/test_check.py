@@ -104,6 +104,15 @@ def test_repeated_rows_are_found_in_any_order_of_columns(coins, others, rng):
         assert CausalGraph.from_edges([], nodes).check(table).repeated == 0.2
 
 
+@pytest.mark.parametrize("n", [500, 5000, 100_000])
+@pytest.mark.parametrize(("share", "is_found"), [(0.04, False), (0.06, True)])
+def test_the_sample_of_rows_finds_repeats_down_to_the_limit(n, share, is_found, rng):
+    table, count = rng.uniform(size=(n, 3)), round(share * n)
+    table[-count:] = table[:count]
+    for rows in (table, rng.permutation(table), table[table[:, 0].argsort()]):
+        assert lingic._core.repeated_share(list(rows.T)) == (share if is_found else 0)
+
+
 def test_rows_that_differ_in_a_late_column_are_no_repeats(rng):
     table = np.column_stack([np.tile(rng.uniform(size=(100, 12)), (2, 1)), rng.uniform(size=200)])
     assert CausalGraph.from_edges([], range(13)).check(table).repeated == 0

@@ -19,4 +19,4 @@ class Profile(NamedTuple):
 
 
 def profiles_of(columns: list[Floats]) -> list[Profile]:
-    return [Profile(*(getattr(own, key) for key in Profile._fields)) for own in _core.profiles(columns)]
+    return [Profile(**fields) for fields in _core.profiles(columns)]

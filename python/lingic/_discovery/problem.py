@@ -219,12 +219,12 @@ def _warn_of_doubts(linear: Linear) -> None:
     for name, profile in zip(sample.names, sample.profiles, strict=True):
         if profile.code is not None and sample.reading.robust and not isinstance(name, Lag):
             doubts.warn_code(f"column {name!r}", profile.code)
-    if doubts.repeated_share(sample.table.columns):
+    if _core.repeated_share(sample.table.columns):
         doubts.warn_repeated()
-    suspects = [node for node, own in enumerate(sample.profiles) if abs(own.serial) > doubts.LEAST_SERIAL]
+    suspects = [node for node, own in enumerate(sample.profiles) if own.serial != 0]
     if len(suspects) > 1 and not sample.reading.lags:
-        found = doubts.serial_columns([linear.values[node] for node in suspects], sample.table.columns)
-        if len(found) > 1:
+        columns = [linear.values[node] for node in suspects]
+        if found := _core.serial_columns(columns, sample.table.columns, each_alone=False):
             doubts.warn_serial(
                 f"the columns {listed((sample.names[suspects[place]] for place in found), 4)} are",
                 doubts.SERIAL_REMEDY,

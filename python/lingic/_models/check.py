@@ -6,7 +6,7 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from lingic._data import doubts
+from lingic import _core
 from lingic._data.feedback import Progress
 from lingic._data.options import check_number
 from lingic._data.table import Table
@@ -61,7 +61,9 @@ def check(
         for node, error in errors.items()
         if not sample.is_discrete(node)
     }
-    places = doubts.serial_columns(list(errors.values()), [] if graph.lags else sample.table.columns)
+    places = _core.serial_columns(
+        list(errors.values()), [] if graph.lags else sample.table.columns, each_alone=True
+    )
     serial = [node for place, node in enumerate(errors) if place in places]
     dependent = tuple(dict.fromkeys(names[node] for node, _, pvalue in own if pvalue * len(found) <= alpha))
     advice = [serial_advice(graph.lags)] if serial else []
@@ -80,7 +82,7 @@ def check(
         graph.edges,
         tuple((names[node], names[other], pvalue * len(found)) for node, other, pvalue in failed),
         tuple(names[node] for node in serial),
-        doubts.repeated_share(sample.table.columns),
+        _core.repeated_share(sample.table.columns),
         len(found),
         tuple(advice),
     )

@@ -1,6 +1,6 @@
 //! What the test looks at in x and in y.
 
-use crate::data::{Column, Groups, Ranks, normal_scores};
+use crate::data::{Column, Groups, Ranks, is_pile, normal_scores};
 use crate::regression::remove;
 use crate::runtime::simd::dot;
 use crate::runtime::{Error, Result, memory};
@@ -10,9 +10,6 @@ pub type Features = Vec<Vec<f64>>;
 
 /// Of the normal score, its size, the rank's cube and a wave in the rank.
 const WEIGHTS: [f64; 4] = [1.0, 0.8, 0.3, 0.15];
-/// A column is ranked as it is if one value has this share of the rows. The ranks of those rows' residuals
-/// would follow only the fit.
-const PILE: f64 = 0.08;
 /// A column with less than this share of its variance left is rounding error.
 pub const DETERMINED: f64 = 1e-12;
 const MOST_LABELS: usize = 200;
@@ -34,7 +31,8 @@ impl Side {
         let values = column.loosely_clipped(2.0)?.standardized()?;
         let ranks = Ranks::new(&values)?;
         let commonest = ranks.ties().map(<[u32]>::len).max().unwrap_or(0);
-        if !is_conditioned || commonest as f64 >= (PILE * values.len() as f64).max(4.0) {
+        // A discrete column is ranked as it is. The ranks of its tied rows' residuals would follow only the fit.
+        if !is_conditioned || is_pile(commonest, values.len()) {
             let features = of_ranks(&ranks)?;
             let scales = Vec::from_iter(features.first().cloned());
             return Ok(Self { scales, features: Some(features), groups: None });
