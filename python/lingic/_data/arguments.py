@@ -9,7 +9,7 @@ from lingic._data.cells import FLOAT64
 from lingic._data.convert import Columns, check_indexes, joined, to_columns
 from lingic._data.labels import is_category
 from lingic._data.options import check_choice
-from lingic._data.text import listed
+from lingic._data.text import listed, plural
 from lingic._data.typing import Data, Floats, Mask
 
 Variable = list[Floats]
@@ -60,7 +60,8 @@ def _categories(arguments: dict[str, Columns], allowed: bool) -> list[int]:
                     f"{name} holds unordered categories ({listed(labels.values, 4)}), which this test cannot "
                     "take. Use lingic.nonlinear_test, or an ordered categorical if they have an order"
                 )
-            places += [start + place] * is_category(labels)
+            if is_category(labels):
+                places.append(start + place)
         start += len(columns.values)
     return places
 
@@ -143,9 +144,8 @@ def complete_rows(arguments: dict[str, Columns], nan_policy: str) -> Mask:
         for column, name in zip(columns.values, columns.names or [None] * len(columns.values), strict=True):
             keep &= (present := ~np.isnan(column))
             if not present.any():
-                raise ValueError(
-                    f"{argument} has only missing values{f' in column {name!r}' * (name is not None)}"
-                )
+                where = "" if name is None else f" in column {name!r}"
+                raise ValueError(f"{argument} has only missing values{where}")
     return keep
 
 
@@ -154,10 +154,10 @@ def _refuse(arguments: dict[str, Columns], is_bad: np.ufunc, kind: str, advice: 
     for argument, (values, names, _) in arguments.items():
         counts = [int(is_bad(column).sum()) for column in values]
         if total := sum(counts):
-            fault = f"{argument} has {total} {kind} value{'s' * (total > 1)}"
+            fault = f"{argument} has {total} {kind} {plural('value', total)}"
             if names is not None:
                 bad = [name for name, count in zip(names, counts, strict=True) if count]
-                fault += f" in column{'s' * (len(bad) > 1)} {listed(bad)}"
+                fault += f" in {plural('column', len(bad))} {listed(bad)}"
             faults.append(fault)
     if faults:
         raise ValueError(f"{'; '.join(faults)}. {advice}")

@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
@@ -70,3 +71,22 @@ def resampling(n_resamples: int, rng: Seed) -> tuple[int, int]:
     """The number of permutations, and the seed of their streams."""
     count = check_count("n_resamples", n_resamples, highest=MAX_RESAMPLES)
     return count, int(np.random.default_rng(rng).integers(2**63))
+
+
+def names_of(argument: str, value: Any) -> tuple[Name, ...]:
+    names: tuple[Any, ...]
+    if value is None:
+        names = ()
+    elif isinstance(value, str) or not isinstance(value, Iterable):
+        names = (value,)
+    else:
+        names = tuple(value)
+    if (
+        hasattr(value, "iloc")
+        or len(names) > 1000
+        or not all(isinstance(name, str | int | tuple | np.integer) for name in names)
+    ):
+        raise TypeError(
+            f"{argument} must name columns of data, as in {argument}=['age']; add the values to data first"
+        )
+    return tuple(dict.fromkeys(names))

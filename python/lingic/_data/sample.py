@@ -1,23 +1,21 @@
 """A table as discovery, `check` and `fit` read it: bad cells set aside, and each row beside its past."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from lingic._data.arguments import MIN_ROWS, check_rows
 from lingic._data.bad_cells import Verdict, judge_cells, with_cells
-from lingic._data.convert import Columns, split
-from lingic._data.labels import Labels, recode
 from lingic._data.lags import Lag, column_of, earlier_rows
 from lingic._data.options import check_flag
 from lingic._data.outliers import FarCells
 from lingic._data.profile import Profile, profiles_of
 from lingic._data.reading import Reading
-from lingic._data.table import Table, read_columns, to_table
+from lingic._data.series import read_series, units_of
+from lingic._data.table import Table, to_table
 from lingic._data.text import counted
-from lingic._data.typing import Data, Floats, Indices, Name
+from lingic._data.typing import Data, Indices, Name
 
 #: Rows that lost a cell to `robust` are dropped whole if they are no more than this share, which is quicker.
 NEGLIGIBLE_SHARE = 0.03
@@ -71,62 +69,6 @@ class Sample:
         return self.reading.kinds[column_of(self.names[node])] != "continuous"
 
 
-def names_of(argument: str, value: Any) -> tuple[Name, ...]:
-    names = (
-        ()
-        if value is None
-        else (value,)
-        if isinstance(value, str) or not isinstance(value, Iterable)
-        else tuple(value)
-    )
-    if (
-        hasattr(value, "iloc")
-        or len(names) > 1000
-        or not all(isinstance(name, str | int | tuple | np.integer) for name in names)
-    ):
-        raise TypeError(
-            f"{argument} must name columns of data, as in {argument}=['age']; add the values to data first"
-        )
-    return tuple(dict.fromkeys(names))
-
-
-def units_of(table: Table, unit: Name | None) -> Floats:
-    return np.zeros(table.rows) if unit is None else table.columns[table.names.index(unit)]
-
-
-def read_series(data: Data, reading: Reading, only: Sequence[Name] | None, fewest: int = MIN_ROWS) -> Columns:
-    """The nodes' columns, then the conditioning ones. Labels get the codes that `reading` has for them."""
-    conditions = reading.conditions
-    if len(set(conditions)) < len(conditions):
-        raise ValueError(f"{reading.unit!r} is both unit and in given; unit alone allows for its levels")
-    if only is None and conditions:
-        only = [name for name in split(data, "data")[1] or () if name not in conditions]
-        if not only:
-            raise ValueError("given and unit name every column of data, so no node is left")
-    values, names, labels = read_columns(
-        data,
-        reading.nan_policy,
-        None if only is None else [*only, *conditions],
-        (*conditions, *reading.labels),
-        fewest,
-        identifiers=(reading.unit, *reading.labels),
-    )
-    labels = dict(labels)
-    for place, name in enumerate(names or ()):
-        if reading.unit is not None and name == reading.unit:
-            if np.isnan(values[place]).any():
-                raise ValueError(f"unit={name!r} has missing values, so those rows belong to no series")
-            if place not in labels:
-                found, codes = np.unique(values[place], return_inverse=True)
-                values[place], labels[place] = codes.astype(np.float64), Labels(tuple(found.tolist()))
-            labels[place] = labels[place]._replace(ordered=False)
-        if name in reading.labels:
-            values[place], labels[place] = recode(
-                name, values[place], labels.get(place), reading.labels[name], name in conditions
-            )
-    return Columns(values, names, labels)
-
-
 def read_sample(data: Data, reading: Reading, only: Sequence[Name] | None = None) -> Sample:
     """The nodes are the columns that are not conditions, or `only` these; and then each lag of them all."""
     series = to_table(read_series(data, reading, only), reading.nan_policy, keep_gaps=True)
@@ -150,18 +92,9 @@ def _to_sample(
         series = with_cells(series, bad, as_missing=True)
         for place in {series.names.index(cells.column) for cells in bad}:
             profiles[place] = profiles_of([series.columns[place]])[0]
-    kinds = {
-        name: "category" if series.categories[place] else "discrete" if profile.is_discrete else "continuous"
-        for place, (name, profile) in enumerate(zip(series.names, profiles, strict=True))
-    }
     reading = replace(
         reading,
-        kinds=kinds
-        | {
-            name: kind
-            for name, kind in reading.kinds.items()
-            if "category" not in (kind, kinds.get(name, "category"))
-        },
+        kinds=_kinds(series, profiles, reading.kinds),
         labels={series.names[place]: labels for place, labels in series.labels.items()},
         n=series.rows,
         set_aside=sum(len(cells.rows) for cells in bad),
@@ -179,6 +112,21 @@ def _to_sample(
             )
         sample = sample.take(whole)
     return sample
+
+
+def _kinds(series: Table, profiles: list[Profile], known: Mapping[Name, str]) -> dict[Name, str]:
+    """A column of numbers keeps its `known` kind, whatever ties these rows happen to have."""
+    kinds = {}
+    for name, is_category, profile in zip(series.names, series.categories, profiles, strict=True):
+        if is_category:
+            kinds[name] = "category"
+        elif known.get(name) in ("discrete", "continuous"):
+            kinds[name] = known[name]
+        elif profile.is_discrete:
+            kinds[name] = "discrete"
+        else:
+            kinds[name] = "continuous"
+    return kinds
 
 
 def _stack(sample: Sample) -> Sample:

@@ -15,10 +15,10 @@ from lingic._data.rows import take_rows, whole_rows
 from lingic._data.typing import Data, Floats, Name, NanPolicy, Seed
 from lingic._discovery import resamples
 from lingic._discovery.bootstrap_result import BootstrapResult
+from lingic._discovery.collinear import Degenerate
 from lingic._discovery.gin.method import gin
 from lingic._discovery.lingam.method import direct_lingam
 from lingic._discovery.pc.method import pc
-from lingic._discovery.problem import Degenerate
 from lingic._graphs.graph import CausalGraph
 from lingic._models.unpruned import unpruned_effects
 

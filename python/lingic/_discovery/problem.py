@@ -10,26 +10,22 @@ from lingic import _core
 from lingic._data import doubts
 from lingic._data.bad_cell_messages import warn_far_cells
 from lingic._data.feedback import warn
-from lingic._data.lags import Lag, column_of
-from lingic._data.options import check_count
+from lingic._data.lags import Lag
+from lingic._data.options import check_count, names_of
 from lingic._data.reading import Reading
-from lingic._data.sample import Sample, names_of, read_sample
+from lingic._data.sample import Sample, read_sample
 from lingic._data.text import listed
-from lingic._data.typing import Data, Floats, Name
+from lingic._data.typing import Data, Name
+from lingic._discovery.collinear import Degenerate, closest_chain
+from lingic._discovery.lag_choice import choose_lags
 from lingic._discovery.rare_labels import pool_rare_labels
 from lingic._graphs.graph import CausalGraph, Edge
 from lingic._graphs.knowledge import Constraints, Knowledge
-from lingic._models.linear import THIN_SHARE, Linear
+from lingic._models.linear import Linear
 from lingic._models.panel import correct_panel_bias
-from lingic._models.regression import invert, negligible
 
 type Lags = int | Literal["auto"]
-MOST_AUTO_LAGS = 8
 MOST_LABELS = 200
-
-
-class Degenerate(ValueError):
-    """Columns that are constant or collinear where they must not be. Other rows might do."""
 
 
 @dataclass(frozen=True)
@@ -102,9 +98,9 @@ def prepare(
     )
     if stranded := [edge for edge in known.required if set(edge) & set(constants)]:
         raise Degenerate(f"a constant column cannot have the required edges {listed(stranded)}")
-    chain = _chain(linear, whole.names)
+    chain = closest_chain(linear, whole.names)
     if constants:
-        how = "constant" + " once given and unit are allowed for" * bool(sample.reading.conditions)
+        how = "constant once given and unit are allowed for" if sample.reading.conditions else "constant"
         warn(f"these columns are {how}, and stay isolated: {listed(constants)}")
     if not isinstance(data, Sample):
         _warn_of_doubts(linear)
@@ -116,7 +112,7 @@ def _read(data: Data, nan_policy: str, robust: bool, given: Any, lags: Lags, uni
         raise TypeError("unit must name one column of data")
     reading = Reading(given=names_of("given", given), unit=unit, robust=robust, nan_policy=nan_policy)
     if isinstance(lags, str) and lags == "auto":
-        lags = _choose_lags(data, reading)
+        lags = choose_lags(data, reading)
     reading = replace(reading, lags=check_count('lags, unless it is "auto",', lags, 0, 1000))
     sample = read_sample(data, reading)
     warn_far_cells(sample.bad_cells, sample.dominant_cells)
@@ -132,7 +128,8 @@ def _varying(whole: Sample) -> Linear:
     if (np.diff(np.sort(keys[varying])) < 1e-9).any():
         # The correlations tell apart columns with the same values, such as ranks.
         plain = ~whole.table.categories[: whole.size]
-        keys += plain * (Linear.of(whole).correlations[: whole.size, : whole.size][:, plain] ** 2).sum(axis=1)
+        correlations = Linear.of(whole).correlations[: whole.size, : whole.size]
+        keys[plain] += (correlations[np.ix_(plain, plain)] ** 2).sum(axis=1)
     rising = varying[np.argsort(keys[varying])]
     # Keys that differ by rounding alone mean that the values cannot tell the columns apart. The names do.
     runs = (np.diff(keys[rising], prepend=-1) > 1e-9).cumsum()
@@ -142,76 +139,6 @@ def _varying(whole: Sample) -> Linear:
     linear = Linear.of(sample)
     left = [node for node, own in enumerate(linear.columns) if linear.spreads[own].any()]
     return linear if len(left) == sample.size else Linear.of(sample.select(left))
-
-
-def _chain(linear: Linear, users_order: tuple[Name, ...]) -> list[int]:
-    """Refuses collinear columns on the way."""
-    size = len(linear.correlations)
-    if size == 0:
-        return []
-    strengths, degrees = np.abs(linear.correlations), linear.sample.table.rows - linear.rank
-    np.fill_diagonal(strengths, 0)
-    tolerance = negligible(size, linear.roundings.max())
-    most = size if degrees > size else degrees // 2
-    # Of the closest pair, the earlier one: rounding must not decide.
-    first = int(np.argmax(strengths.max(axis=1) > strengths.max() - 1e-9))
-    chain, left = zip(*_core.least_variance_order(linear.correlations, first, most), strict=True)
-    # With no more rows than columns, all are collinear. Only copies are refused then.
-    if (degrees > size and min(left) < 2 * tolerance) or strengths.max() > 1 - tolerance:
-        _refuse_collinear(linear, users_order, 2 * tolerance, degrees > size)
-    return list(chain)
-
-
-def _refuse_collinear(linear: Linear, users_order: tuple[Name, ...], tolerance: float, is_tall: bool) -> None:
-    """Refuses a node that others determine in full. Two categories may share a label."""
-    sample = linear.sample
-    nodes = [sample.names.index(name) for name in users_order if name in sample.names]
-    # The widest go first, since a category can determine a narrower node that does not determine it.
-    nodes.sort(key=lambda node: -len(linear.columns[node]))
-    find = _determined if is_tall else _copies
-    sources = find(linear.correlations, linear.expand(nodes), tolerance)
-    redundant = [node for node in nodes if all(column in sources for column in linear.columns[node])]
-    if not redundant:
-        return
-    involved = {redundant[0]}
-    for column in linear.columns[redundant[0]]:
-        earlier = sources[column]
-        slopes = np.linalg.solve(
-            linear.correlations[np.ix_(earlier, earlier)], linear.correlations[earlier, column]
-        )
-        needed = set(np.compress(np.abs(slopes) > 10 * tolerance**0.5, earlier).tolist())
-        involved |= {node for node in nodes if needed.intersection(linear.columns[node])}
-    raise Degenerate(
-        f"the columns {listed(sample.names[node] for node in nodes if node in involved)} are collinear: "
-        f"one is a linear function of the others, to about six digits. Drop "
-        f"{listed(dict.fromkeys(column_of(sample.names[node]) for node in redundant), 200)}, which the "
-        f"other columns determine"
-    )
-
-
-def _determined(correlations: Floats, columns: list[int], tolerance: float) -> dict[int, list[int]]:
-    """The columns that those before them determine, each with the earlier ones that are not determined."""
-    # A Cholesky factor stays accurate among nearly collinear lags, where an updated inverse does not.
-    factor, kept, found = np.zeros((len(columns), len(correlations))), list[int](), {}
-    for column in columns:
-        done = factor[: len(kept)]
-        left = correlations[column] - done[:, column] @ done
-        if left[column] > tolerance:
-            factor[len(kept)] = left / left[column] ** 0.5
-            kept.append(column)
-        else:
-            found[column] = kept.copy()
-    return found
-
-
-def _copies(correlations: Floats, columns: list[int], tolerance: float) -> dict[int, list[int]]:
-    """The columns that copy one before them, each with that one."""
-    found = {}
-    for place, column in enumerate(columns):
-        originals = np.flatnonzero(np.abs(correlations[column, columns[:place]]) > 1 - tolerance)
-        if len(originals):
-            found[column] = [columns[originals[0]]]
-    return found
 
 
 def _warn_of_doubts(linear: Linear) -> None:
@@ -229,49 +156,3 @@ def _warn_of_doubts(linear: Linear) -> None:
                 f"the columns {listed((sample.names[suspects[place]] for place in found), 4)} are",
                 doubts.SERIAL_REMEDY,
             )
-
-
-def _well_filled(sample: Sample) -> Sample:
-    """Without nearly empty columns, whose chance correlations would pass for long lags."""
-    if not sample.table.has_gaps:
-        return sample
-    rows = {
-        name: np.isfinite(column).sum()
-        for name, column in zip(sample.series.names, sample.series.columns, strict=True)
-    }
-    counts = np.array([rows[column_of(name)] for name in sample.names])
-    return sample.select(np.flatnonzero(counts >= THIN_SHARE * counts.max()).tolist())
-
-
-def _choose_lags(data: Data, reading: Reading) -> int:
-    """The longest lag at which the past adds something, by its strongest slope or by all together."""
-    first = _well_filled(correct_panel_bias(read_sample(data, replace(reading, lags=1))))
-    first_linear = Linear.of(first)
-    width = len(first_linear.correlations) // 2
-    length = (
-        first.table.rows // len(first.reading.labels[reading.unit].values)
-        if reading.unit is not None
-        else first.table.rows
-    )
-    most = int(np.clip(min(first_linear.rows / (5 * width), length / 3), 1, MOST_AUTO_LAGS))
-    sample = correct_panel_bias(read_sample(data, replace(reading, lags=most)))
-    sample = sample.select([node for node, name in enumerate(sample.names) if column_of(name) in first.names])
-    linear, size = Linear.of(sample), sample.size // (most + 1)
-    columns = [linear.expand(list(range(step * size, (step + 1) * size))) for step in range(most + 1)]
-    rows = linear.rows_for(np.arange(sample.size)[None])[0]
-    for lags in range(most, 1, -1):
-        # The present and the lag in question, given the lags between.
-        members = [column for own in (columns[0], columns[lags], *columns[1:lags]) for column in own]
-        ends: Floats = invert(invert(linear.correlations[np.ix_(members, members)])[: 2 * width, : 2 * width])
-        now, cross, then = ends[:width, :width], ends[width:, :width], invert(ends[width:, width:])
-        slopes, degrees = then @ cross, rows - len(members)
-        noise = invert(now - cross.T @ slopes)
-        # In each series' own shock, a direct effect is one slope and not a chain of them.
-        scores = [
-            slopes**2 / np.outer(then.diagonal(), (now - cross.T @ slopes).diagonal()).clip(1e-300),
-            (slopes @ noise) ** 2 / np.outer(then.diagonal(), noise.diagonal()).clip(1e-300),
-        ]
-        together = (degrees * np.trace(noise @ cross.T @ slopes) - width**2) / (2**0.5 * width)
-        if degrees * np.max(scores) > 2 * np.log(200 * most * width**2) or together > 4 + 8 / width:
-            return lags
-    return 1

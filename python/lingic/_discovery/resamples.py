@@ -12,7 +12,7 @@ from lingic._data.lags import Lag
 from lingic._data.rows import columns_of, readable_columns, take_rows
 from lingic._data.sample import Sample, read_sample
 from lingic._data.typing import Data, Floats, Indices, Name
-from lingic._discovery.problem import Degenerate
+from lingic._discovery.collinear import Degenerate
 from lingic._discovery.rare_labels import pool_rare_labels
 from lingic._graphs.graph import CausalGraph
 from lingic._models.linear import Linear

@@ -60,7 +60,7 @@ def recipe(arrows: Mask, confounded: Mask, cause: int, effect: int, unsafe: Mask
     ]:
         if _separated(cut, confounded, cause, effect, listed(nodes)):
             return Recipe(listed(nodes), [])
-    for nodes in [others, others & False]:
+    for nodes in [others, np.zeros_like(others)]:
         if instruments := [
             node
             for node in listed(parents & ~nodes)

@@ -23,15 +23,25 @@ def describe(graph: "CausalGraph") -> str:
     for arrow, edge in zip(arrows, shown, strict=True):
         weight = "" if edge.weight is None else f"{edge.weight:+.3g}"
         pvalue = "" if edge.pvalue is None else f"p {stated(edge.pvalue)}"
-        doubt = "direction not settled" * (edge.directed and not edge.settled)
-        numbers = f"{weight:11}" * has_weights + f"{pvalue:13}" * has_pvalues
-        lines.append(f"  {arrow:{width}}   {numbers}{doubt}".rstrip())
+        line = f"  {arrow:{width}}   "
+        if has_weights:
+            line += f"{weight:11}"
+        if has_pvalues:
+            line += f"{pvalue:13}"
+        if edge.directed and not edge.settled:
+            line += "direction not settled"
+        lines.append(line.rstrip())
     if len(graph.edges) > len(shown):
         lines.append(f"  and {len(graph.edges) - len(shown)} more; see .edges or .to_pandas()")
     among_latents = [edge for edge in graph.edges if edge.effect in graph.latents]
     is_ordered = bool(among_latents) and all(edge.settled for edge in among_latents)
     is_guess = not all(edge.settled for edge in graph.edges)
     order = [node for node in graph.order or () if not isinstance(node, Lag)]
+    if len(order) > MOST_EDGES_SHOWN:
+        order = [*order[:MOST_EDGES_SHOWN], "..."]
+    rows = "" if graph.n is None else f"{graph.n:,}"
+    if rows and graph.set_aside:
+        rows += f", with {counted(graph.set_aside, 'far-out cell')} set aside"
     codes = (
         f"{name} is 1 for {own.values[1]!r}"
         for name, own in graph.labels.items()
@@ -39,8 +49,7 @@ def describe(graph: "CausalGraph") -> str:
     )
     notes = {
         "Hidden common causes": joined(f"{a} <-> {b}" for a, b in graph.confounded),
-        "Causal order" + ", in part a guess" * is_guess: joined(order[:MOST_EDGES_SHOWN])
-        + ", ..." * (len(order) > MOST_EDGES_SHOWN),
+        "Causal order, in part a guess" if is_guess else "Causal order": joined(order),
         "Clusters, causes first" if is_ordered else "Clusters": joined(
             f"({joined(c)})" for c in graph.clusters
         ),
@@ -48,10 +57,7 @@ def describe(graph: "CausalGraph") -> str:
         "Conflicting directions": joined(f"{a} -- {b}" for a, b in graph.conflicts[:MOST_EDGES_SHOWN]),
         "Coding": joined(codes),
         "Adjusted for": joined(graph._reading.conditions),
-        "Rows used": ""
-        if graph.n is None
-        else f"{graph.n:,}"
-        + f", with {counted(graph.set_aside, 'far-out cell')} set aside" * bool(graph.set_aside),
+        "Rows used": rows,
     }
     return "\n".join(lines + [f"{title}: {note}" for title, note in notes.items() if note])
 
@@ -71,11 +77,18 @@ def to_dot(graph: "CausalGraph") -> str:
         while name in taken:
             name += " "
         taken.add(name)
-        ids[node], label = _quoted(name), f" [label={_quoted(node)}]" * (name != str(node))
-        lines.append(f"  {ids[node]}{label}{' [style=dashed]' * (node in graph.latents)};")
+        ids[node] = _quoted(name)
+        label = "" if name == str(node) else f" [label={_quoted(node)}]"
+        style = " [style=dashed]" if node in graph.latents else ""
+        lines.append(f"  {ids[node]}{label}{style};")
     for edge in graph.edges:
         label = "" if edge.weight is None else f' [label="{edge.weight:.3g}"]'
-        style = " [dir=none]" if not edge.directed else "" if edge.settled else " [style=dotted]"
+        if not edge.directed:
+            style = " [dir=none]"
+        elif not edge.settled:
+            style = " [style=dotted]"
+        else:
+            style = ""
         lines.append(f"  {ids[edge.cause]} -> {ids[edge.effect]}{label}{style};")
     lines += [
         f"  {ids[a]} -> {ids[b]} [dir=both, style=dashed, constraint=false];" for a, b in graph.confounded

@@ -97,4 +97,5 @@ def _warn(doubts: _core.Doubts) -> None:
         warn_repeated()
     if doubts.code is not None:
         side, place, value = doubts.code
-        warn_code(f"column {place} of " * (place > 0) + ("x", "y", "given")[side], value)
+        argument = ("x", "y", "given")[side]
+        warn_code(f"column {place} of {argument}" if place > 0 else argument, value)

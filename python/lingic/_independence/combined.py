@@ -9,7 +9,7 @@ from lingic._data.sample import Sample
 from lingic._data.typing import Data, Floats, NanPolicy
 from lingic._independence.base import Test
 from lingic._independence.fisher import fisher
-from lingic._independence.pvalues import gamma_tail, largest_tail
+from lingic._independence.pvalues import at_least, gamma_tail, largest_tail
 from lingic._independence.results import IndependenceResult
 
 #: The share of the level that the combined test spends on the partial correlation.
@@ -69,11 +69,11 @@ def guarded_fisher(outcome: _core.Outcome | _core.Outcomes) -> Any:
     Over permutations, ``(n - 1) r**2`` has mean 1 and variance about ``2 + kurtoses / n``.
     """
     correlation, conditioned, rows = outcome.correlation, outcome.rank, outcome.rows
-    pvalue, excess = fisher(correlation, rows, conditioned)[1], outcome.kurtoses / (rows + (rows == 0))
+    pvalue, excess = fisher(correlation, rows, conditioned)[1], outcome.kurtoses / at_least(rows, 1)
     if not np.any(excess > HARMLESS_EXCESS):
         return pvalue
     tail = gamma_tail(1 / (2 + excess), np.maximum(rows - 1 - conditioned, 0) * correlation**2 / (2 + excess))
-    return np.maximum(pvalue, tail * (excess > HARMLESS_EXCESS))
+    return np.maximum(pvalue, np.where(excess > HARMLESS_EXCESS, tail, 0))
 
 
 def most_guarded(correlation: Any, conditioned: Any, rows: float) -> Any:

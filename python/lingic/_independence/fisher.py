@@ -10,7 +10,7 @@ from lingic._data.sample import Sample
 from lingic._data.table import Table
 from lingic._data.typing import Data, Floats, Indices, NanPolicy
 from lingic._independence.base import Batch, Test
-from lingic._independence.pvalues import SMALLEST
+from lingic._independence.pvalues import SMALLEST, at_least
 from lingic._independence.results import IndependenceResult
 
 
@@ -34,7 +34,7 @@ def fisher(correlation: Any, rows: Any, conditioned: Any) -> tuple[Any, Any]:
     """Fisher's z and its two-sided p-value."""
     # Shrinking by one rounding error keeps a perfect correlation's z finite.
     degrees = rows - conditioned - 3
-    z = np.arctanh(correlation * (1 - 2**-53)) * (degrees * (degrees > 0)) ** 0.5
+    z = np.arctanh(correlation * (1 - 2**-53)) * at_least(degrees, 0) ** 0.5
     return z, 2 * ndtr(-abs(z)) + SMALLEST
 
 

@@ -22,3 +22,8 @@ def largest_tail(outcome: _core.Outcome | _core.Outcomes) -> Any:
     pvalues = outcome.counted.copy()
     np.maximum.at(pvalues, outcome.tail_queries, gamma_tail(outcome.tail_shapes, outcome.tail_positions))
     return pvalues
+
+
+def at_least(value: Any, floor: int) -> Any:
+    """For an array or a number. On a number, `np.maximum` would be a large part of a small test's time."""
+    return np.maximum(value, floor) if isinstance(value, np.ndarray) else max(value, floor)

@@ -54,11 +54,14 @@ class IndependenceResult:
         return iter((self.statistic, self.pvalue))
 
     def __repr__(self) -> str:
-        return (
-            f"IndependenceResult(method={self.method!r}, statistic={self.statistic:.4g}, "
-            f"pvalue={self.pvalue:.3g}, n={self.n}{', residual_pair=True' * self.residual_pair}"
-            f"{f', clipped={self.clipped}' * bool(self.clipped)}{', curved=True' * self.curved})"
-        )
+        text = f"method={self.method!r}, statistic={self.statistic:.4g}, pvalue={self.pvalue:.3g}, n={self.n}"
+        if self.residual_pair:
+            text += ", residual_pair=True"
+        if self.clipped:
+            text += f", clipped={self.clipped}"
+        if self.curved:
+            text += ", curved=True"
+        return f"IndependenceResult({text})"
 
 
 class Interval[T](NamedTuple):

@@ -55,15 +55,14 @@ class GraphCheck:
     def __repr__(self) -> str:
         if self.ok:
             guesses = sum(not edge.settled for edge in self.edges)
-            doubt = f" They leave the direction of {counted(guesses, 'edge')} open." * bool(guesses)
+            doubt = f" They leave the direction of {counted(guesses, 'edge')} open." if guesses else ""
             return f"The data do not contradict the model ({counted(self.tests, 'test')}).{doubt}"
         lines, arrows = ["The data contradict the model."], {(edge.cause, edge.effect) for edge in self.edges}
         if self.serial:
-            lines.append(
-                f"The residuals of "
-                f"{joined(self.serial[:MOST_SHOWN])}{' and others' * (len(self.serial) > MOST_SHOWN)} are "
-                f"serially correlated."
-            )
+            names = joined(self.serial[:MOST_SHOWN])
+            if len(self.serial) > MOST_SHOWN:
+                names += " and others"
+            lines.append(f"The residuals of {names} are serially correlated.")
         if self.repeated:
             lines.append(f"{self.repeated:.0%} of the rows repeat another. {REPEATED_REMEDY}.")
         if self.violations:

@@ -13,7 +13,8 @@ from lingic._data.labels import is_category
 from lingic._data.lags import Lag, column_of, earlier_rows, shifted
 from lingic._data.options import check_count, check_number
 from lingic._data.outliers import WIDE_GAP, FarCells
-from lingic._data.sample import Sample, units_of
+from lingic._data.sample import Sample
+from lingic._data.series import units_of
 from lingic._data.table import Table
 from lingic._data.text import joined, listed, stated
 from lingic._data.typing import Floats, Name

@@ -157,7 +157,7 @@ def linearize(table: Table, size: int) -> Standardized:
     if not holes:
         return Standardized(values, columns, _core.correlations(values), spreads, roundings, gaps, rank)
     covariance = fill_by_em(values, holes)
-    sizes = np.sqrt(covariance.diagonal()) + (spreads == 0)
+    sizes = np.where(spreads == 0, 1, np.sqrt(covariance.diagonal()))
     values /= sizes[:, None]
     return Standardized(
         values, columns, covariance / np.outer(sizes, sizes), spreads * sizes, roundings, gaps, rank

@@ -23,7 +23,9 @@ def fill_by_em(values: Floats, holes: dict[int, Indices]) -> Floats:
     # Rows with equally many missing cells are solved together.
     groups = [np.flatnonzero(counts == count) for count in np.unique(counts[counts > 0])]
     places = [missing[:, rows].T.nonzero()[1].reshape(len(rows), -1) for rows in groups]
-    covariance, ridge = _core.correlations(values), 1e-10 + 0.1 * (n < 2 * size)
+    covariance, ridge = _core.correlations(values), 1e-10
+    if n < 2 * size:
+        ridge += 0.1
     for _ in range(EM_ROUNDS):
         precision, doubt = invert(covariance + ridge * np.eye(size)), np.zeros(size * size)
         values[missing] = 0

@@ -13,7 +13,7 @@ from lingic._data.dtypes import typed_like
 from lingic._data.labels import Unreadable, is_category, spelled_as
 from lingic._data.lags import Lag, column_of, earlier_rows, shifted
 from lingic._data.rows import aligned, columns_of, like
-from lingic._data.sample import read_series
+from lingic._data.series import read_series
 from lingic._data.table import detached
 from lingic._data.text import listed
 from lingic._data.typing import Data, Floats, Name

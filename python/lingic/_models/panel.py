@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from lingic._data.sample import Sample, units_of
+from lingic._data.sample import Sample
+from lingic._data.series import units_of
 from lingic._data.typing import Floats, Indices
 
 

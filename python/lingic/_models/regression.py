@@ -32,4 +32,6 @@ def regress(y: Floats, xs: Floats, rounding: float = 0.0) -> Regression:
     inverse = invert(xs @ xs.T / (len(y) - 1), rounding)
     slopes = inverse @ (xs @ y) / (len(y) - 1)
     residual = y - slopes @ xs
-    return Regression(slopes, inverse, residual * (residual @ residual > len(y) * negligible(0, rounding)))
+    if residual @ residual <= len(y) * negligible(0, rounding):
+        residual[:] = 0
+    return Regression(slopes, inverse, residual)

@@ -86,6 +86,11 @@ def write_graph(graph: CausalGraph) -> Json:
         key: _write_values(getattr(edge, key) for edge in graph.edges)
         for key in ("directed", "settled", *_NUMBERS)
     }
+    knowledge: Json = None
+    if known is not None:
+        knowledge = {"exogenous": places(known.exogenous)}
+        for key in ("required", "forbidden", "tiers"):
+            knowledge[key] = list(map(places, getattr(known, key)))
     return {
         "nodes": _write_values(graph.nodes),
         "edges": edges,
@@ -93,9 +98,7 @@ def write_graph(graph: CausalGraph) -> Json:
         **{key: places(getattr(graph, key)) for key in _NODE_LISTS},
         **{key: list(map(places, getattr(graph, key))) for key in _NODE_GROUPS},
         "separating_sets": _write_sets(graph.separating_sets, place),
-        "knowledge": known
-        and {"exogenous": places(known.exogenous)}
-        | {key: list(map(places, getattr(known, key))) for key in ("required", "forbidden", "tiers")},
+        "knowledge": knowledge,
         "given": _write_values(graph.given),
         "unit": _write_value(graph.unit),
         **{key: _write_value(getattr(graph, key)) for key in _PLAIN},

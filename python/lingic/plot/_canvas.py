@@ -56,7 +56,8 @@ def fonts_for(texts: Iterable[str]) -> tuple[list[str], bool]:
     for family in [*families, *(name for name in installed if "LastResort" not in name.replace(" ", ""))]:
         if missing and (found := missing & _characters(_font_file(family))):
             missing -= found
-            families += [family] * (family not in families)
+            if family not in families:
+                families.append(family)
     return families, not missing
 
 

@@ -132,7 +132,7 @@ def _sketch(graph: CausalGraph, weights: bool | None) -> Sketch:
     ]
     printed = len(pairs) <= MOST_WEIGHTS_PRINTED if weights is None else weights
     labels = [_signed(edge.weight) if printed and edge.weight is not None else "" for edge in graph.edges]
-    label_sizes = [(text_width(label, sketch.style, SMALL), 12.0 * bool(label)) for label in labels]
+    label_sizes = [(text_width(label, sketch.style, SMALL), 12.0 if label else 0.0) for label in labels]
     hidden = [(position[a], position[b]) for a, b in graph.confounded]
     steps = np.array([node.steps if isinstance(node, Lag) else 0 for node in graph.nodes])
     label_sizes += [(0.0, 0.0)] * len(hidden)
@@ -173,7 +173,8 @@ def _strokes(graph: CausalGraph, printed: bool) -> tuple[list[Stroke], dict[str,
         return Stroke(RED if weight < 0 else BLUE, width=0.6 + 1.9 * abs(weight) / largest)
 
     extremes = [min(weights), min(weights, key=abs), max(weights)] if weights and not printed else []
-    key = {f"weight {_signed(weight)}{' sd' * unit_free}": weighted(weight) for weight in extremes}
+    unit = " sd" if unit_free else ""
+    key = {f"weight {_signed(weight)}{unit}": weighted(weight) for weight in extremes}
     conflicts = set(map(frozenset, graph.conflicts))
     strokes = []
     for edge, size in zip(graph.edges, sizes, strict=True):

@@ -74,7 +74,8 @@ def bootstrap(result: BootstrapResult, *, ax: Axes | None = None) -> Axes:
         if row in names and column in names:
             corner = (names.index(column) - 0.5, names.index(row) - 0.5)
             ax.add_patch(Rectangle(corner, side, side, fill=False, color=RED, zorder=3, clip_on=False))
-    ax.set_xlabel("effect\n" * (not clustered) + "outlined: found with all the rows")
+    note = "outlined: found with all the rows"
+    ax.set_xlabel(note if clustered else f"effect\n{note}")
     what = "Shared clusters" if clustered else "Edges"
     ax.set_title(f"{what} in {counted(len(result.graphs), 'resample')}", fontsize=11)
     return ax

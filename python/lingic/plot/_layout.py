@@ -143,7 +143,9 @@ def _swap_neighbours(layers: Layers) -> None:
         for index in range(len(layer) - 1):
             left, right = layer[index : index + 2]
             sides = [(left.above, right.above), (left.below, right.below)]
-            if sum((a.x > b.x) - (a.x < b.x) for first, second in sides for a in first for b in second) > 0:
+            gaps = [a.x - b.x for first, second in sides for a in first for b in second]
+            # A swap undoes the crossings, and makes the other pairs of edges cross.
+            if sum(gap > 0 for gap in gaps) > sum(gap < 0 for gap in gaps):
                 layer[index : index + 2] = right, left
                 left.x, right.x = right.x, left.x
 

@@ -80,7 +80,7 @@ def pair(
     ax.set_ylim(low, high + 0.13 * (high - low))
     ax.legend(loc="upper center", ncols=2 if len(far) else 3, frameon=False, fontsize=8, borderaxespad=0)
     for axis, name in zip([ax.xaxis, ax.yaxis], labels, strict=True):
-        axis.set_label_text(name + " (residual)" * conditional, **literal([name]))
+        axis.set_label_text(f"{name} (residual)" if conditional else name, **literal([name]))
     ax.set_title(f"LiNGIC p {stated(pvalue)}, n = {rows:,}", fontsize=11)
     ax.spines[["top", "right"]].set_visible(False)
     return ax

@@ -96,7 +96,9 @@ def _discretize(
     else:
         total = signal + generator.logistic(0, 0.55, len(signal))
         cuts = np.quantile(total, [0.5] if kind == "binary" else [0.1, 0.3, 0.6, 0.85])
-        values = np.searchsorted(cuts, total).astype(np.float64) + (kind == "rating")
+        values = np.searchsorted(cuts, total).astype(np.float64)
+        if kind == "rating":
+            values += 1
     return values, values
 
 
@@ -176,7 +178,8 @@ def time_series(
     past[range(size), range(size)] = generator.uniform(0.25, 0.5, size)
     # The first series makes sure that the longest lag occurs.
     for effect, weight in enumerate(draw_weights(generator, size, (0.25, 0.5))):
-        past[generator.integers((lags - 1) * size * (effect == 0), lags * size), effect] = weight
+        first = (lags - 1) * size if effect == 0 else 0
+        past[generator.integers(first, lags * size), effect] = weight
     while np.abs(np.linalg.eigvals(np.hstack([past @ mixing, np.eye(lags * size)[:, :-size]]))).max() > 0.9:
         past *= 0.95
     units, warm_up = check_count("n_units", n_units), 100
@@ -185,8 +188,9 @@ def time_series(
     )
     for step in range(lags, len(values)):
         values[step] = (np.hstack(list(values[step - lags : step][::-1])) @ past + values[step]) @ mixing
+    level_spread = 3 if units > 1 else 0
     data = (
-        (values[warm_up:] + 3 * (units > 1) * generator.normal(size=(units, size)))
+        (values[warm_up:] + level_spread * generator.normal(size=(units, size)))
         .transpose(1, 0, 2)
         .reshape(-1, size)
     )

@@ -73,7 +73,7 @@ def merge_halves(table: Table, clusters: list[Cluster]) -> list[Cluster]:
     while len(clusters) > 1:
         found, among = loadings(table.correlations, [cluster.columns for cluster in clusters])
         leans = [np.sign(found[own, place]) * skews[own] for place, (own, _) in enumerate(clusters)]
-        sides = np.array([np.sign(own[0]) * (own.min() > 0.3 or own.max() < -0.3) for own in leans])
+        sides = np.array([np.sign(own[0]) if own.min() > 0.3 or own.max() < -0.3 else 0 for own in leans])
         excess = np.triu(np.abs(among) - np.where(np.outer(sides, sides) * among < 0, 0.7, 0.95), 1)
         if excess.max() <= 0:
             break

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from lingic._data.feedback import Progress
-from lingic._data.options import check_names, check_number
-from lingic._data.sample import names_of
+from lingic._data.options import check_names, check_number, names_of
 from lingic._data.text import listed
 from lingic._data.typing import Data, Name, NanPolicy
 from lingic._discovery.gin.clusters import Cluster, adopt, find_clusters, merge_halves, related_columns

@@ -40,7 +40,7 @@ def by_tests(tests: Tests, skeleton: Skeleton, triples: list[Triple], _: Orienta
     scores = chdtri(1, pvalues.clip(1e-300)).reshape(-1, 2)
     # A permutation test has no small p-values, so a rejection alone must be able to count.
     decisive = (pvalues[::2] <= skeleton.alpha / 5) & (pvalues[1::2] > skeleton.alpha)
-    return np.asarray(np.maximum(scores @ [1, -1], decisive * (LEAST_GAP + 1e-3)))
+    return np.asarray(np.maximum(scores @ [1, -1], np.where(decisive, LEAST_GAP + 1e-3, 0)))
 
 
 def orient(

@@ -1,7 +1,6 @@
 """Two ways in which real tables mislead the search for the skeleton, and their repairs."""
 
 from collections import defaultdict
-from itertools import combinations
 
 import numpy as np
 
@@ -21,7 +20,10 @@ def retest_triangles(skeleton: Skeleton, testable: Mask, judge: Judge, deepest: 
     adjacent, by_depth = skeleton.adjacent, defaultdict[int, list[list[int]]](list)
     for x, y in arrows_of(np.triu(adjacent & testable)):
         common = np.flatnonzero(adjacent[x] & adjacent[y]).tolist()
-        for given in [*combinations(common[:4], 1), *[common] * (len(common) > 1)]:
+        sets = [[neighbour] for neighbour in common[:4]]
+        if len(common) > 1:
+            sets.append(common)
+        for given in sets:
             by_depth[len(given)].append([x, y, *given])
     for depth, listed in sorted(by_depth.items()):
         queries = np.array(listed, np.int64)
