@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import Any, Literal
 
 import numpy as np
+from scipy.special import pdtr, pdtrik
 
 from lingic._data.lags import Lag
 from lingic._data.options import check_choice, check_count, check_number
@@ -17,6 +18,7 @@ from lingic.simulate._noise import Noise, sources
 
 type Kind = Literal["binary", "rating", "count", "censored", "category"]
 KINDS = ("binary", "rating", "count", "censored", "category")
+LABELS, LABEL_EFFECTS = ("a", "b", "c"), (0.0, 1.0, -0.7)
 
 
 def mixed_model(
@@ -27,6 +29,7 @@ def mixed_model(
     *,
     n_groups: int = 0,
     weights: tuple[float, float] = (0.5, 1.0),
+    intervention: Mapping[Name, Any] | None = None,
     rng: Seed = None,
 ) -> tuple[dict[Name, Any], CausalGraph]:
     """Draw `n` rows from a DAG in which some nodes are not continuous. Return a dict of columns, and the
@@ -43,6 +46,8 @@ def mixed_model(
         If over 1, there is a text column "group", and each group shifts every node.
     noise, weights
         As for `linear_model`. A weight is per standard deviation of a discrete parent.
+    intervention : dict, optional
+        By node, a value or label. The rows are those of the same `rng`, had these nodes been set so.
 
     Examples
     --------
@@ -54,24 +59,33 @@ def mixed_model(
     """
     for name, kind in kinds.items():
         check_choice(f"the kind of {name!r}", kind, KINDS)
-    if not set(kinds) <= set(graph.nodes):
-        raise ValueError("kinds must name nodes of the graph")
+    settings = intervention or {}
+    if not {*kinds, *settings} <= set(graph.nodes):
+        raise ValueError("kinds and intervention must name nodes of the graph")
     generator = np.random.default_rng(rng)
     matrix = linear_model(graph, 1, weights=weights, rng=generator)[1].adjacency
-    acting, columns = sources(n, len(graph.nodes), noise, rng=generator), {}
+    noises, columns = sources(n, len(graph.nodes), noise, rng=generator), {}
     groups = generator.integers(max(check_count("n_groups", n_groups, 0), 1), size=n)
     confounding = draw_confounding(graph, n, noise, generator, weights)
+    # The nodes as their children see them: without the intervention, and with it.
+    acting = np.zeros((2, *noises.shape))
     for node in topological_order(graph._marks):
         name, parents = graph.nodes[node], matrix[:, node].nonzero()[0]
-        signal = acting[:, parents] @ matrix[parents, node] + (
-            generator.normal(size=n_groups)[groups] if n_groups > 1 else 0
-        )
-        signal += confounding.get(node, 0)
+        signals = acting[:, :, parents] @ matrix[parents, node]
+        if n_groups > 1:
+            signals += generator.normal(size=n_groups)[groups]
+        signals += confounding.get(node, 0)
+        values = _respond(kinds.get(name), signals, noises[:, node], generator)
+        if name in settings:
+            is_label = kinds.get(name) == "category"
+            values[1] = LABELS.index(settings[name]) if is_label else settings[name]
+        columns[name] = values[1]
+        if kinds.get(name) == "category":
+            codes = values.astype(np.int64)
+            columns[name], values = np.array(LABELS)[codes[1]], np.array(LABEL_EFFECTS)[codes]
         if name in kinds:
-            columns[name], values = _discretize(kinds[name], signal, acting[:, node], generator)
-            acting[:, node] = (values - values.mean()) / (values.std() or 1)
-        else:
-            acting[:, node] = columns[name] = signal + acting[:, node]
+            values = (values - values[0].mean()) / (values[0].std() or 1)
+        acting[:, :, node] = values
     data = {name: columns[name] for name in graph.nodes}
     if n_groups > 1:
         data["group"] = np.char.add("g", groups.astype(str))
@@ -79,27 +93,29 @@ def mixed_model(
     return data, CausalGraph.from_edges(arrows, graph.nodes, confounded=graph.confounded)
 
 
-def _discretize(
-    kind: str, signal: Floats, noise: Floats, generator: np.random.Generator
-) -> tuple[Any, Floats]:
-    """The column as it is recorded, and as it acts."""
-    if kind == "category":
-        codes = (np.outer(signal, [0, 1.5, -1.5]) + generator.gumbel(size=(len(signal), 3))).argmax(axis=1)
-        return np.array(list("abc"))[codes], np.array([0.0, 1.0, -0.7])[codes]
-    values: Floats
-    if kind == "count":
-        values = generator.poisson(np.exp(0.5 * np.clip(signal / max(signal.std(), 1), -6, 6))).astype(
-            np.float64
-        )
-    elif kind == "censored":
-        values = np.maximum(signal + noise, np.quantile(signal + noise, 0.3))
-    else:
-        total = signal + generator.logistic(0, 0.55, len(signal))
-        cuts = np.quantile(total, [0.5] if kind == "binary" else [0.1, 0.3, 0.6, 0.85])
-        values = np.searchsorted(cuts, total).astype(np.float64)
-        if kind == "rating":
-            values += 1
-    return values, values
+def _respond(kind: Kind | None, signals: Floats, noise: Floats, generator: np.random.Generator) -> Floats:
+    """A node's values for two rows of `signals`, with the same noise. The first row sets any cuts."""
+    n = len(noise)
+    match kind:
+        case None:
+            return signals + noise
+        case "category":
+            sums = signals[:, :, None] * [0, 1.5, -1.5] + generator.gumbel(size=(n, 3))
+            return np.asarray(sums.argmax(axis=2), np.float64)
+        case "count":
+            means = np.exp(0.5 * np.clip(signals / max(signals[0].std(), 1), -6, 6))
+            counts = generator.poisson(means[0]).astype(np.float64)
+            # Each count keeps its place in its distribution. Another stream leaves the later draws alone.
+            below = np.where(counts > 0, pdtr(np.maximum(counts - 1, 0), means[0]), 0)
+            places = generator.spawn(1)[0].uniform(below, pdtr(counts, means[0]))
+            moved, is_moved = counts.copy(), means[0] != means[1]
+            moved[is_moved] = np.ceil(pdtrik(places[is_moved], means[1, is_moved]))
+            return np.array([counts, moved])
+        case "censored":
+            return np.asarray(np.maximum(signals + noise, np.quantile(signals[0] + noise, 0.3)))
+    totals = signals + generator.logistic(0, 0.55, n)
+    cuts = np.quantile(totals[0], [0.5] if kind == "binary" else [0.1, 0.3, 0.6, 0.85])
+    return np.asarray(np.searchsorted(cuts, totals) + (kind == "rating"), np.float64)
 
 
 def spoil(data: Floats, share: float, value: float = 9999, *, rng: Seed = None) -> Floats:
