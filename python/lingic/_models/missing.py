@@ -1,9 +1,11 @@
 """The covariance of columns with missing cells, by expectation and maximisation (EM)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from lingic import _core
-from lingic._data.typing import Floats, Indices
+from lingic._data.typing import Floats, Indices, Mask
 from lingic._models.regression import invert
 
 #: A round of EM moves a covariance by about the share of the rows that have its pair. So these rounds leave
@@ -16,28 +18,57 @@ def fill_by_em(values: Floats, holes: dict[int, Indices]) -> Floats:
 
     `holes` has the missing rows by column. It needs no Gaussian data if cells go missing at random.
     """
-    missing = np.zeros(values.shape, np.bool_)
-    for column, rows in holes.items():
-        missing[column, rows] = True
-    (size, n), counts = values.shape, missing.sum(axis=0)
-    # Rows with equally many missing cells are solved together.
-    groups = [np.flatnonzero(counts == count) for count in np.unique(counts[counts > 0])]
-    places = [missing[:, rows].T.nonzero()[1].reshape(len(rows), -1) for rows in groups]
-    covariance, ridge = _core.correlations(values), 1e-10
-    if n < 2 * size:
-        ridge += 0.1
+    size, n = values.shape
+    # Only rows with a missing cell change. Two more spare `_products` a special case.
+    rows = np.unique(np.concatenate([[0, 1], *holes.values()]))
+    part, missing = values[:, rows], np.zeros((size, len(rows)), np.bool_)
+    for column, own in holes.items():
+        missing[column, np.searchsorted(rows, own)] = True
+    covariance, means = _core.correlations(values), np.zeros(size)
+    other_products = (n - 1) * covariance - _products(part)
+    other_sums, groups = values.sum(axis=1) - part.sum(axis=1), _groups(missing)
+    ridge = (0.1 if n < 2 * size else 0) + 1e-10
     for _ in range(EM_ROUNDS):
         precision, doubt = invert(covariance + ridge * np.eye(size)), np.zeros(size * size)
-        values[missing] = 0
-        for rows, own in zip(groups, places, strict=True):
-            spread = np.linalg.inv(precision[own[:, :, None], own[:, None, :]])
-            pulls = np.einsum("rmd,dr->rm", precision[own], values[:, rows])
-            values[own, rows[:, None]] = -np.einsum("rij,rj->ri", spread, pulls)
-            doubt += np.bincount(
-                (own[:, :, None] * size + own[:, None, :]).ravel(), spread.ravel(), size * size
-            )
-        values -= values.mean(axis=1, keepdims=True)
-        before, covariance = covariance, _core.correlations(values) + doubt.reshape(size, size) / (n - 1)
+        centred = np.where(missing, 0, part - means[:, None])
+        pulls = np.einsum("ij,jr->ir", precision, centred)
+        for members, patterns, of_member in groups:
+            block, own = (patterns[:, :, None], patterns[:, None, :]), patterns[of_member]
+            spreads = np.linalg.inv(precision[block])
+            shifts = np.einsum("rij,rj->ri", spreads[of_member], pulls[own, members[:, None]])
+            part[own, members[:, None]] = means[own] - shifts
+            weighted = spreads * np.bincount(of_member)[:, None, None]
+            doubt += np.bincount((block[0] * size + block[1]).ravel(), weighted.ravel(), size * size)
+        means = (other_sums + part.sum(axis=1)) / n
+        products = other_products + _products(part) + doubt.reshape(size, size) - n * np.outer(means, means)
+        before, covariance = covariance, products / (n - 1)
         if np.abs(covariance - before).max() < 1e-5:
             break
+    values[:, rows] = part
+    values -= means[:, None]
     return covariance
+
+
+def _products(values: Floats) -> Floats:
+    rows: int = values.shape[1]
+    return _core.correlations(values) * (rows - 1)
+
+
+class _Group(NamedTuple):
+    """Rows with equally many missing cells, which are solved together."""
+
+    members: Indices
+    #: Each set of missing columns that occurs, and which of them each row has.
+    patterns: Indices
+    of_member: Indices
+
+
+def _groups(missing: Mask) -> list[_Group]:
+    counts, groups = missing.sum(axis=0), []
+    for count in np.unique(counts[counts > 0]):
+        members = np.flatnonzero(counts == count)
+        own = missing[:, members].T
+        keys = np.ascontiguousarray(np.packbits(own, axis=1))
+        _, firsts, of_member = np.unique(keys.view(f"V{keys.shape[1]}").ravel(), True, True)
+        groups.append(_Group(members, own[firsts].nonzero()[1].reshape(len(firsts), -1), of_member))
+    return groups
