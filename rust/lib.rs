@@ -13,6 +13,8 @@ pub mod null;
 
 pub mod independence;
 
+pub mod mechanism;
+
 pub mod discovery;
 
 #[cfg(feature = "python")]

@@ -1,8 +1,11 @@
 from enum import Enum
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from lingic._data.typing import Floats, Indices, Mask
-from lingic._discovery.lingam.search import Node
+from lingic._models.mechanisms import Node
 
 VERSION: str
 SIMD_LEVEL: str
@@ -118,9 +121,20 @@ class FittedEdge:
     evidence: float
     misfit: float
 
-class Lingam:
-    order: list[int]
-    edge_count: int
+class Given:
+    rank: int
+    @staticmethod
+    def remove_from(values: Floats, given: list[Floats], categories: list[int]) -> Given: ...
+    def regressors(self, given: list[Floats]) -> list[Floats]: ...
+
+class Mechanism:
+    is_additive: bool
+    def residuals(self, regressors: Floats, values: Floats) -> Floats: ...
+    def counterfactuals(
+        self, old: Floats, new: Floats, values: Floats, seeds: NDArray[np.uint64]
+    ) -> Floats: ...
+
+class Mechanisms:
     def __init__(
         self,
         table: Floats,
@@ -128,13 +142,30 @@ class Lingam:
         nodes: list[Node],
         rows: float,
         shares: Floats | None,
+        given_rank: int,
+    ) -> None: ...
+    def mechanism(self, node: int, parents: list[int], slopes: list[float]) -> Mechanism: ...
+    def edges(self, node: int, parents: list[int]) -> list[FittedEdge]: ...
+    def bend(self, node: int, parents: list[int], parent: int) -> tuple[float, float, int]: ...
+
+def row_seeds(table: Floats) -> NDArray[np.uint64]: ...
+
+class Lingam:
+    order: list[int]
+    edge_count: int
+    def __init__(
+        self,
+        mechanisms: Mechanisms,
+        required: list[list[int]],
+        forbidden: list[list[int]],
+        earlier: list[list[int]],
         fixed: int,
     ) -> None: ...
     def start(self, order: list[int], penalty: float) -> None: ...
     def wake(self) -> None: ...
     def sweep(self, gaussian: bool) -> int: ...
     def shake(self, seed: int) -> None: ...
-    def turn(self, edges: list[tuple[int, int]], penalty: float) -> bool: ...
+    def turn(self, edges: list[tuple[int, int]]) -> bool: ...
     def shapes(self) -> list[list[float]]: ...
     def edges(self, penalty: float | None) -> list[FittedEdge]: ...
 

@@ -1,23 +1,12 @@
 //! The binding for DirectLiNGAM's refinement.
 
 use super::discovery::variables;
+use super::mechanism::Mechanisms;
 use super::{Matrix, Values, detached};
-use crate::discovery::{self, Likelihood, Selector};
+use crate::discovery::{self, Knowledge};
+use crate::runtime::Result;
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-
-/// One variable of the search.
-#[derive(FromPyObject)]
-pub struct Node<'py> {
-    columns: Vec<usize>,
-    required: Vec<usize>,
-    forbidden: Vec<usize>,
-    earlier: Vec<usize>,
-    gaps: Vec<usize>,
-    /// The raw values if they are discrete, and their linear fits on what is given.
-    levels: Option<Values<'py>>,
-    offsets: Vec<Values<'py>>,
-}
 
 #[pyclass(frozen, get_all, module = "lingic._core")]
 pub struct FittedEdge {
@@ -32,9 +21,17 @@ pub struct FittedEdge {
     misfit: f64,
 }
 
+impl From<discovery::Edge> for FittedEdge {
+    fn from(edge: discovery::Edge) -> Self {
+        let discovery::Edge { cause, effect, slope, loss, parameters, rows, regressors, evidence, misfit } =
+            edge;
+        Self { cause, effect, slope, loss, parameters, rows, regressors, evidence, misfit }
+    }
+}
+
 #[pyclass(module = "lingic._core")]
 pub struct Lingam {
-    table: Py<PyArray2<f64>>,
+    mechanisms: Py<Mechanisms>,
     inner: discovery::Lingam,
 }
 
@@ -42,11 +39,9 @@ impl Lingam {
     fn with_table<T: Send>(
         &mut self,
         py: Python,
-        work: impl FnOnce(&mut discovery::Lingam, &[&[f64]]) -> crate::runtime::Result<T> + Send,
+        work: impl FnOnce(&mut discovery::Lingam, &[&[f64]]) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let table = self.table.bind(py).readonly();
-        let (table, inner) = (variables(&table, 0..table.shape()[0])?, &mut self.inner);
-        detached(py, || work(inner, &table))
+        self.mechanisms.get().with_table(py, |_, table| work(&mut self.inner, table))
     }
 }
 
@@ -55,35 +50,17 @@ impl Lingam {
     #[new]
     fn new(
         py: Python,
-        table: Py<PyArray2<f64>>,
-        correlations: Matrix,
-        nodes: Vec<Node>,
-        rows: f64,
-        shares: Option<Matrix>,
+        mechanisms: Py<Mechanisms>,
+        required: Vec<Vec<usize>>,
+        forbidden: Vec<Vec<usize>>,
+        earlier: Vec<Vec<usize>>,
         fixed: usize,
     ) -> PyResult<Self> {
-        let each = |field: for<'a> fn(&'a Node) -> &'a Vec<usize>| {
-            Vec::from_iter(nodes.iter().map(|node| field(node).clone()))
-        };
-        let (columns, required, forbidden) =
-            (each(|node| &node.columns), each(|node| &node.required), each(|node| &node.forbidden));
-        let correlations = correlations.as_array().as_standard_layout().into_owned();
-        let shares = shares.map(|shares| shares.as_array().to_owned());
-        let selector = Selector { correlations, columns, required, forbidden, rows, shares, penalty: 0.0 };
-        let discrete = nodes.iter().map(|node| {
-            let offsets = node.offsets.iter().map(|values| values.as_array().to_vec()).collect();
-            Some(discovery::Discrete::new(node.levels.as_ref()?.as_array(), node.columns.len() > 1, offsets))
-        });
-        let values = table.bind(py).readonly();
-        let likelihood = Likelihood::new(
-            &variables(&values, 0..nodes.len())?,
-            each(|node| &node.gaps),
-            discrete.collect(),
-        );
-        let earlier = each(|node| &node.earlier);
-        let inner = detached(py, || discovery::Lingam::new(selector, likelihood, fixed, earlier))?;
-        drop(values);
-        Ok(Self { table, inner })
+        let knowledge = Knowledge { required, forbidden, earlier, fixed };
+        let inner = mechanisms
+            .get()
+            .with_table(py, |own, table| discovery::Lingam::new(table, own.clone(), knowledge))?;
+        Ok(Self { mechanisms, inner })
     }
 
     fn start(&mut self, py: Python, order: Vec<usize>, penalty: f64) -> PyResult<()> {
@@ -112,8 +89,8 @@ impl Lingam {
         detached(py, || self.inner.shake(seed))
     }
 
-    fn turn(&mut self, py: Python, edges: Vec<(usize, usize)>, penalty: f64) -> PyResult<bool> {
-        self.with_table(py, |inner, table| inner.turn(table, &edges, penalty))
+    fn turn(&mut self, py: Python, edges: Vec<(usize, usize)>) -> PyResult<bool> {
+        self.with_table(py, |inner, table| inner.turn(table, &edges))
     }
 
     fn shapes(&mut self, py: Python) -> PyResult<Vec<[f64; 3]>> {
@@ -121,32 +98,8 @@ impl Lingam {
     }
 
     fn edges(&mut self, py: Python, penalty: Option<f64>) -> PyResult<Vec<FittedEdge>> {
-        let convert = |discovery::Edge {
-                           cause,
-                           effect,
-                           slope,
-                           loss,
-                           parameters,
-                           rows,
-                           regressors,
-                           evidence,
-                           misfit,
-                       }| FittedEdge {
-            cause,
-            effect,
-            slope,
-            loss,
-            parameters,
-            rows,
-            regressors,
-            evidence,
-            misfit,
-        };
-        Ok(self
-            .with_table(py, |inner, table| inner.edges(table, penalty))?
-            .into_iter()
-            .map(convert)
-            .collect())
+        let edges = self.with_table(py, |inner, table| inner.edges(table, penalty))?;
+        Ok(edges.into_iter().map(FittedEdge::from).collect())
     }
 }
 

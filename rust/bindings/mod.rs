@@ -3,6 +3,7 @@
 mod discovery;
 mod independence;
 mod lingam;
+mod mechanism;
 mod table;
 
 use crate::runtime::{self, Error, Result};
@@ -78,6 +79,8 @@ mod core {
 
     #[pymodule_export]
     use super::lingam::{Errors, FittedEdge, Lingam};
+    #[pymodule_export]
+    use super::mechanism::{Given, Mechanism, Mechanisms, row_seeds};
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {

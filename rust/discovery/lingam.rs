@@ -1,56 +1,33 @@
-//! DirectLiNGAM's refinement, and the edges that result.
+//! DirectLiNGAM's refinement, a step to each call. Each takes the standardised columns as `table`.
 
-use super::likelihood::{Likelihood, shape_moments};
-use super::parents::{Family, Selector};
+use super::edges::{Edge, has_spike, prune};
+use super::parents::{Knowledge, Selector};
 use super::search::{Score, Search};
-use crate::data::Column;
-use crate::independence::{Query, Residual, Test};
+use crate::data::{Column, sorted};
+use crate::mechanism::{Family, Mechanisms};
+use crate::runtime::simd::dot;
 use crate::runtime::{Result, memory, parallel};
-use std::collections::HashMap;
 use std::sync::Arc;
 
-/// Each call takes the standardised columns as `table`.
 pub struct Lingam {
-    pub selector: Selector,
-    likelihood: Likelihood,
-    fixed: usize,
-    earlier: Arc<Vec<Vec<usize>>>,
+    mechanisms: Arc<Mechanisms>,
+    knowledge: Knowledge,
+    spiky: Vec<bool>,
+    /// What an edge costs while the order is sought.
+    penalty: f64,
     search: Search,
 }
 
-pub struct Edge {
-    pub cause: usize,
-    pub effect: usize,
-    /// Of the standardised columns. NaN for a category.
-    pub slope: f64,
-    /// Twice the log-likelihood ratio for dropping the edge, per row.
-    pub loss: f64,
-    pub parameters: usize,
-    /// The rows that the fit used, and the columns that it has.
-    pub rows: f64,
-    pub regressors: usize,
-    /// Twice the log-likelihood ratio against the two ends changing places.
-    pub evidence: f64,
-    /// That the effect's residual depends on the cause, roughly as a normal score.
-    pub misfit: f64,
-}
-
 impl Lingam {
-    /// The first `fixed` nodes of any order have no parents. `earlier` lists what must precede each node.
-    pub fn new(
-        selector: Selector,
-        likelihood: Likelihood,
-        fixed: usize,
-        earlier: Vec<Vec<usize>>,
-    ) -> Result<Self> {
-        let earlier = Arc::new(earlier);
-        let search = Search::new(&selector, Vec::new(), 0, earlier.clone())?;
-        Ok(Self { selector, likelihood, fixed, earlier, search })
+    pub fn new(table: &[&[f64]], mechanisms: Arc<Mechanisms>, knowledge: Knowledge) -> Result<Self> {
+        let spiky =
+            parallel::map(knowledge.earlier.len(), table[0].len(), |node| Ok(has_spike(table[node])))?;
+        Ok(Self { mechanisms, knowledge, spiky, penalty: 0.0, search: Search::default() })
     }
 
     pub fn start(&mut self, order: Vec<usize>, penalty: f64) -> Result<()> {
-        self.selector.penalty = penalty;
-        self.search = Search::new(&self.selector, order, self.fixed, self.earlier.clone())?;
+        self.penalty = penalty;
+        self.search = Search::new(&Selector::new(&self.mechanisms.moments, &self.knowledge, penalty), order)?;
         Ok(())
     }
 
@@ -68,32 +45,33 @@ impl Lingam {
 
     /// By each node's own likelihood on `table`; or without one, as if all noise were Gaussian.
     pub fn sweep(&mut self, table: Option<&[&[f64]]>) -> Result<usize> {
-        let Self { selector, likelihood, search, .. } = self;
+        let selector = &Selector::new(&self.mechanisms.moments, &self.knowledge, self.penalty);
         match table {
-            Some(table) => search.sweep(
-                selector,
-                &full_score(selector, likelihood, table),
-                Some(30_000 + 20 * table[0].len()),
-            ),
-            None => search.sweep(selector, &|family: &Family| Ok(selector.score(family)), None),
+            Some(table) => {
+                let score = full_score(table, &self.mechanisms, selector);
+                self.search.sweep(selector, &score, Some(30_000 + 20 * table[0].len()))
+            }
+            None => self.search.sweep(selector, &|family: &Family| Ok(selector.score(family)), None),
         }
     }
 
     pub fn shake(&mut self, seed: u64) -> Result<()> {
-        self.search.shake(&self.selector, &|family: &Family| Ok(self.selector.score(family)), seed)
+        let selector = &Selector::new(&self.mechanisms.moments, &self.knowledge, self.penalty);
+        self.search.shake(selector, &|family: &Family| Ok(selector.score(family)), seed)
     }
 
     /// See `Search::turn`.
-    pub fn turn(&mut self, table: &[&[f64]], edges: &[(usize, usize)], penalty: f64) -> Result<bool> {
-        self.selector.penalty = penalty;
-        let Self { selector, likelihood, search, .. } = self;
-        search.turn(selector, &full_score(selector, likelihood, table), edges, 100_000 + 20 * table[0].len())
+    pub fn turn(&mut self, table: &[&[f64]], edges: &[(usize, usize)]) -> Result<bool> {
+        let selector = &Selector::new(&self.mechanisms.moments, &self.knowledge, self.penalty);
+        let score = full_score(table, &self.mechanisms, selector);
+        self.search.turn(selector, &score, edges, 100_000 + 20 * table[0].len())
     }
 
     /// Per node, its residual's rows, skewness and kurtosis.
     pub fn shapes(&self, table: &[&[f64]]) -> Result<Vec<[f64; 3]>> {
         parallel::map(self.search.families.len(), 3 * table[0].len(), |node| {
-            let residual = self.likelihood.residual(table, &self.search.families[node])?;
+            let family = &self.search.families[node];
+            let residual = self.mechanisms.residual(table, family, self.mechanisms.gaps_of(family))?;
             let [skewness, kurtosis] = if residual.len() > 1 { shape_moments(&residual)? } else { [0.0; 2] };
             Ok([residual.len() as f64, skewness, kurtosis])
         })
@@ -101,137 +79,62 @@ impl Lingam {
 
     /// The edges of the present order, with those that do not pay `penalty` left out; or all, without one.
     pub fn edges(&mut self, table: &[&[f64]], penalty: Option<f64>) -> Result<Vec<Edge>> {
-        self.selector.penalty = penalty.unwrap_or(0.0);
-        let (order, nanos) = (&self.search.order[self.fixed..], 20_000 + 5 * table[0].len());
-        let fitted = parallel::map(order.len(), nanos, |place| {
-            self.prune(table, self.fixed + place, penalty.is_some())
+        let (mechanisms, fixed) = (&*self.mechanisms, self.knowledge.fixed);
+        let selector = &Selector::new(&mechanisms.moments, &self.knowledge, penalty.unwrap_or(0.0));
+        let (order, nanos) = (&self.search.order, 20_000 + 5 * table[0].len());
+        let fitted = parallel::map(order.len() - fixed, nanos, |index| {
+            let (node, before) = (order[fixed + index], &order[..fixed + index]);
+            let fit = if penalty.is_some() {
+                prune(table, mechanisms, selector, &self.spiky, node, self.reselect(selector, node, before)?)?
+            } else {
+                let allowed = before.iter().copied().filter(|&cause| selector.allows(cause, node));
+                mechanisms.refit(table, node, allowed.collect())?
+            };
+            Ok((Edge::all_of(mechanisms, &fit), mechanisms.moments.family(node, fit.family.parents)?))
         })?;
-        for (family, ..) in &fitted {
-            self.search.families[family.node] =
-                Arc::new(self.selector.family(family.node, family.parents.clone()));
-        }
         let mut edges = Vec::new();
-        for (family, rows, spreads, losses) in fitted {
-            for (&cause, loss) in family.parents.iter().zip(losses) {
-                let (effect, parameters, last) =
-                    (family.node, self.selector.parameters(family.node, cause), spreads.len() - 1);
-                let place = family.used.iter().find(|&&place| family.members[place] == cause);
-                let slope =
-                    place.map_or(0.0, |&place| family.fit.at(place, last) * spreads[last] / spreads[place]);
-                let (slope, regressors) = (if parameters > 1 { f64::NAN } else { slope }, family.used.len());
-                edges.push(Edge {
-                    cause,
-                    effect,
-                    slope,
-                    loss: loss / rows,
-                    parameters,
-                    rows,
-                    regressors,
-                    evidence: 0.0,
-                    misfit: 0.0,
-                });
-            }
+        for (own, family) in fitted {
+            edges.extend(own);
+            let node = family.node;
+            self.search.families[node] = Arc::new(family);
         }
         if penalty.is_some() {
-            let ancestors = self.ancestors();
-            let judged =
-                parallel::map(edges.len(), 3 * nanos, |index| self.judge(table, &edges[index], &ancestors))?;
-            edges.iter_mut().zip(judged).for_each(|(edge, found)| (edge.evidence, edge.misfit) = found);
+            let free = edges.iter_mut().filter(|edge| !self.search.order[..fixed].contains(&edge.cause));
+            parallel::map_mut(free, 3 * nanos, |_, edge| {
+                edge.judge(table, mechanisms, &self.search.families[edge.effect], &self.shared_parents(edge))
+            })?;
         }
         Ok(edges)
     }
 
-    /// The final word on a node's parents comes from its own model, on its own rows.
-    fn prune(
-        &self,
-        table: &[&[f64]],
-        place: usize,
-        drop_weak: bool,
-    ) -> Result<(Family, f64, Vec<f64>, Vec<f64>)> {
-        let (selector, node, before) =
-            (&self.selector, self.search.order[place], &self.search.order[..place]);
-        let mut parents =
-            Vec::from_iter(before.iter().copied().filter(|&cause| selector.allows(cause, node)));
-        if drop_weak {
-            let [fresh, kept] = [&[][..], &self.search.families[node].parents]
-                .map(|start| selector.select(node, start, before));
-            parents = if selector.score(&kept) < selector.score(&fresh) - 1e-6 {
-                kept.parents
-            } else {
-                fresh.parents
-            };
-        }
-        loop {
-            let (family, rows, spreads) = self.likelihood.refit(table, selector, node, parents)?;
-            let losses = self.likelihood.losses(table, selector, &family, rows);
-            if !drop_weak {
-                return Ok((family, rows, spreads, losses));
-            }
-            let (share, mut sure) = (selector.share(node, &family.parents), HashMap::new());
-            for (&parent, &loss) in family.parents.iter().zip(&losses) {
-                let otherwise = self.likelihood.loss_without_spike(table, selector, &family, parent)?;
-                sure.insert(parent, loss.min(otherwise.unwrap_or(loss)) / share);
-            }
-            match selector.weakest(&family, |parent| sure[&parent]) {
-                Some(parent) => parents = family.without(parent),
-                None => return Ok((family, rows, spreads, losses)),
-            }
-        }
+    /// The better of a fresh selection and one that starts from the search's.
+    fn reselect(&self, selector: &Selector, node: usize, before: &[usize]) -> Result<Vec<usize>> {
+        let fresh = selector.select(node, &[], before)?;
+        let kept = selector.select(node, &self.search.families[node].parents, before)?;
+        Ok(if selector.score(&kept) < selector.score(&fresh) - 1e-6 { kept.parents } else { fresh.parents })
     }
 
-    fn ancestors(&self) -> Vec<Vec<bool>> {
-        let mut ancestors = vec![vec![false; self.search.order.len()]; self.search.order.len()];
-        for &node in &self.search.order {
-            let mut own = std::mem::take(&mut ancestors[node]);
-            for &parent in &self.search.families[node].parents {
-                own[parent] = true;
-                own.iter_mut().zip(&ancestors[parent]).for_each(|(own, theirs)| *own |= theirs);
-            }
-            ancestors[node] = own;
+    /// The cause's parents, and those of the effect's that could be the cause's too.
+    fn shared_parents(&self, edge: &Edge) -> Vec<usize> {
+        let Search { order, families, .. } = &self.search;
+        let mut is_below = vec![false; order.len()];
+        is_below[edge.cause] = true;
+        for &node in &order[self.search.place(edge.cause) + 1..self.search.place(edge.effect)] {
+            is_below[node] = families[node].parents.iter().any(|&parent| is_below[parent]);
         }
-        ancestors
-    }
-
-    /// The edge's `evidence` and `misfit`.
-    fn judge(
-        &self,
-        table: &[&[f64]],
-        &Edge { cause, effect, .. }: &Edge,
-        ancestors: &[Vec<bool>],
-    ) -> Result<(f64, f64)> {
-        let (families, likelihood) = (&self.search.families, &self.likelihood);
-        if self.search.order[..self.fixed].contains(&cause) {
-            return Ok((0.0, 0.0));
-        }
-        // Given the same other parents, the two directions are equally good for Gaussian noise.
-        let others = families[effect].without(cause).into_iter().filter(|&other| !ancestors[other][cause]);
-        let shared = crate::data::sorted(others.chain(families[cause].parents.iter().copied()).collect());
-        let deviance = |node: usize, extra: &[usize]| {
-            likelihood.deviance(table, &self.selector, &self.selector.family(node, [&shared, extra].concat()))
-        };
-        let evidence = deviance(effect, &[])? + deviance(cause, &[effect])?
-            - deviance(cause, &[])?
-            - deviance(effect, &[cause])?;
-        // A deviance stands for more rows than a family with gaps has.
-        let others = [&shared[..], &[cause]].concat();
-        let evidence =
-            evidence * self.selector.share(effect, &others) / self.selector.credit(effect, &others);
-        let residual = likelihood.residual(table, &families[effect])?;
-        if likelihood.discrete[effect].is_some() || residual.len() < 10 {
-            return Ok((evidence, 0.0));
-        }
-        let regressor = likelihood.present(&families[effect], memory::copy(table[cause])?)?;
-        let columns = [&[Column::new(&regressor)?][..], &[Column::new(&residual)?], &[]];
-        let outcome = Residual { bandwidth: None }.run(Query {
-            columns,
-            memos: None,
-            robust: false,
-            diagnose: false,
-        })?;
-        Ok((evidence, outcome.strength()))
+        let others = families[edge.effect].parents.iter().filter(|&&parent| !is_below[parent]);
+        sorted(others.chain(&families[edge.cause].parents).copied().collect())
     }
 }
 
-fn full_score(selector: &Selector, likelihood: &Likelihood, table: &[&[f64]]) -> impl Score {
-    |family: &Family| Ok(likelihood.deviance(table, selector, family)? + selector.cost(family))
+fn full_score(table: &[&[f64]], mechanisms: &Mechanisms, selector: &Selector) -> impl Score {
+    |family: &Family| Ok(selector.cost(family) - mechanisms.gain(table, family.node, &family.parents)?)
+}
+
+/// The skewness and the kurtosis.
+fn shape_moments(values: &[f64]) -> Result<[f64; 2]> {
+    let values = Column::new(values)?.standardized()?;
+    let (squares, n) = (memory::collect(values.iter().map(|value| value * value))?, values.len() as f64);
+    let variance = (n - 1.0) / n;
+    Ok([dot(&squares, &values) / n / variance.powf(1.5), dot(&squares, &squares) / n / (variance * variance)])
 }

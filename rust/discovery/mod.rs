@@ -1,9 +1,9 @@
 //! The inner loops of DirectLiNGAM and PC. A table is a slice of standardised variables.
 
 mod colliders;
+mod edges;
 mod entropy;
 mod errors;
-mod likelihood;
 mod lingam;
 mod measure;
 mod parents;
@@ -12,10 +12,10 @@ mod root;
 mod search;
 
 pub use colliders::collider_evidence;
+pub use edges::Edge;
 pub use errors::Errors;
-pub use likelihood::{Discrete, Likelihood};
-pub use lingam::{Edge, Lingam};
+pub use lingam::Lingam;
 pub use measure::{Measure, Scorer};
-pub use parents::Selector;
+pub use parents::Knowledge;
 pub use queries::Queries;
 pub use root::{all_scores, choose_root, regress_out};

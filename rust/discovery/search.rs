@@ -3,7 +3,8 @@
 //! Passing another node changes the two families only if one is, or would become, a parent of the
 //! other. So a move costs little more than a look at each node that it passes.
 
-use super::parents::{Family, Selector};
+use super::parents::Selector;
+use crate::mechanism::Family;
 use crate::runtime::{Result, parallel};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
@@ -21,16 +22,12 @@ const FEW_NODES: usize = 12;
 pub trait Score: Fn(&Family) -> Result<f64> + Sync {}
 impl<F: Fn(&Family) -> Result<f64> + Sync> Score for F {}
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Search {
     pub order: Vec<usize>,
     pub families: Vec<Arc<Family>>,
     /// The nodes whose surroundings have changed since they last tried to move.
     pub waiting: Vec<bool>,
-    /// The first nodes of the order have no parents and never move.
-    fixed: usize,
-    /// Per node, those that must come before it, in rising order.
-    earlier: Arc<Vec<Vec<usize>>>,
 }
 
 struct Move {
@@ -40,18 +37,15 @@ struct Move {
 }
 
 impl Search {
-    pub fn new(
-        selector: &Selector,
-        order: Vec<usize>,
-        fixed: usize,
-        earlier: Arc<Vec<Vec<usize>>>,
-    ) -> Result<Self> {
+    pub fn new(selector: &Selector, order: Vec<usize>) -> Result<Self> {
+        let fixed = selector.knowledge.fixed;
         let select = |place: usize| {
-            Ok(Arc::new(selector.select(order[place], &[], &order[..if place < fixed { 0 } else { place }])))
+            let before = if place < fixed { &[] } else { &order[..place] };
+            selector.select(order[place], &[], before).map(Arc::new)
         };
         let mut families = parallel::map(order.len(), 1000 + 30 * order.len(), select)?;
         families.sort_by_key(|family| family.node);
-        Ok(Self { waiting: vec![true; order.len()], order, families, fixed, earlier })
+        Ok(Self { waiting: vec![true; order.len()], order, families })
     }
 
     pub fn total(&self, score: &impl Score) -> Result<f64> {
@@ -68,31 +62,33 @@ impl Search {
         forward: bool,
         steps: Option<usize>,
     ) -> Result<Move> {
-        let (node, share) = (self.order[from], selector.entry_share());
+        let node = self.order[from];
         let (mut own, mut changes) = (self.families[node].clone(), Vec::new());
         let (mut gain, mut best, mut futile) = (0.0, (0.0, from, 0), 0);
         // The nodes before the one that is being passed, but for the one that moves.
         let mut before = self.order[..from].to_vec();
-        let room = if forward { self.order.len() - from - 1 } else { from - self.fixed };
+        let room = if forward { self.order.len() - from - 1 } else { from - selector.knowledge.fixed };
         for step in 1..=room.min(steps.unwrap_or(room)) {
             let place = if forward { from + step } else { from - step };
             let (other, count) = (self.order[place], changes.len());
             // `first` was before `second`, and comes after it.
             let (first, second) =
                 if forward { (&own, &self.families[other]) } else { (&self.families[other], &own) };
-            if self.earlier[second.node].binary_search(&first.node).is_ok() {
+            if selector.knowledge.earlier[second.node].binary_search(&first.node).is_ok() {
                 break;
             }
-            before.truncate(if forward { usize::MAX } else { place });
+            if !forward {
+                before.truncate(place);
+            }
             let mut new = [None, None];
             if second.parents.contains(&first.node) {
-                new[0] = Some((second, selector.select(second.node, &second.without(first.node), &before)));
+                new[0] = Some((second, selector.select(second.node, &second.without(first.node), &before)?));
             }
             if new[0].is_some() && selector.allows(second.node, first.node)
-                || selector.would_enter(first, second.node, share)
+                || selector.would_enter(first, second.node)
             {
                 let family =
-                    selector.select(first.node, &first.parents, &[&before[..], &[second.node]].concat());
+                    selector.select(first.node, &first.parents, &[&before[..], &[second.node]].concat())?;
                 new[1] = Some((first, family)).filter(|(_, family)| family.parents.contains(&second.node));
             }
             for (old, family) in new.into_iter().flatten() {
@@ -142,15 +138,16 @@ impl Search {
         }
     }
 
-    fn place(&self, node: usize) -> usize {
+    pub fn place(&self, node: usize) -> usize {
         self.order.iter().position(|&other| other == node).expect("the order has every node")
     }
 
     /// Gives each waiting node its turn, and returns how many moved. If a turn takes `nanos`, all first
     /// look for a move side by side, and only those that find one take their turn.
     pub fn sweep(&mut self, selector: &Selector, score: &impl Score, nanos: Option<usize>) -> Result<usize> {
-        let mut due =
-            Vec::from_iter(self.order[self.fixed..].iter().copied().filter(|&node| self.waiting[node]));
+        let mut due = Vec::from_iter(
+            self.order[selector.knowledge.fixed..].iter().copied().filter(|&node| self.waiting[node]),
+        );
         if let Some(nanos) = nanos {
             let gains = parallel::map(due.len(), nanos, |index| {
                 Ok(self.best_move(selector, score, self.place(due[index]))?.gain)
@@ -182,7 +179,8 @@ impl Search {
     ) -> Result<bool> {
         let mut is_better = false;
         for &(cause, effect) in edges {
-            if !self.families[effect].parents.contains(&cause) || self.place(cause) < self.fixed {
+            if !self.families[effect].parents.contains(&cause) || self.place(cause) < selector.knowledge.fixed
+            {
                 continue;
             }
             let ends = [self.place(cause), self.place(effect)];
@@ -225,7 +223,8 @@ impl Search {
         let size = self.order.len();
         let copies = parallel::map(COPIES, 20_000 * size, |copy| {
             let mut stream = Xoshiro256PlusPlus::seed_from_u64(seed * COPIES as u64 + copy as u64);
-            let mut draw = || self.fixed + stream.next_u64() as usize % (size - self.fixed);
+            let mut draw =
+                || selector.knowledge.fixed + stream.next_u64() as usize % (size - selector.knowledge.fixed);
             self.after(selector, score, (0..size.ilog2()).map(|_| (draw(), draw())))
         })?;
         // An equal score is taken too, so that the search wanders among equivalent graphs.

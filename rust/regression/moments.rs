@@ -46,7 +46,7 @@ impl Sweep {
         Self { matrix, width }
     }
 
-    /// The same regression with only these variables, none of which is swept.
+    /// The same regression with only these variables.
     pub fn select(&self, places: &[usize]) -> Self {
         let entries =
             Array2::from_shape_fn((places.len(), places.len()), |(i, j)| self.at(places[i], places[j]));
@@ -65,13 +65,13 @@ impl Sweep {
         if places.len() == 1 {
             return self.at(places.start, places.start).max(least).ln();
         }
-        let mut rest = self.clone();
+        let mut rest = self.select(&Vec::from_iter(places.clone()));
         let pivot = |place: usize| {
             let variance = rest.at(place, place).max(least);
             rest.bring_in([place], least);
             variance.ln()
         };
-        places.map(pivot).sum()
+        (0..places.len()).map(pivot).sum()
     }
 
     /// Brings in those of the `regressors` that keep over this share of their variance, which began at 1.
@@ -84,6 +84,18 @@ impl Sweep {
             }
         }
         brought
+    }
+
+    /// `bring_in`, where the regressors may be so many that the user could want to stop.
+    pub fn bring_in_many(&mut self, regressors: std::ops::Range<usize>, least: f64) -> Result<Vec<usize>> {
+        const BETWEEN_POLLS: usize = 16;
+        let some = |first: usize| first..regressors.end.min(first + BETWEEN_POLLS);
+        let mut brought = self.bring_in(some(regressors.start), least);
+        for first in regressors.clone().step_by(BETWEEN_POLLS).skip(1) {
+            parallel::poll()?;
+            brought.extend(self.bring_in(some(first), least));
+        }
+        Ok(brought)
     }
 
     /// Brings a regressor into the fit, or takes it out again.

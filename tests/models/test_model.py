@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import lingic
 import numpy as np
 import pandas as pd
@@ -133,7 +135,10 @@ def test_refusals(rng):
     data = triangle(rng).assign(y=lambda f: f.y > 0)
     model = TRIANGLE.fit(data)
     for call, message in [
-        (lambda: model.intervene(data, {"z": 0}), "'y' would change but is not continuous"),
+        (
+            lambda: replace(TRIANGLE, confounded=(("x", "y"),)).fit(data).intervene(data, {"z": 0}),
+            "into 'y' open",
+        ),
         (lambda: model.effect("x", "w"), "'w' is no observed node"),
         (lambda: model.effect("x", "y", lag=1), "lags="),
         (lambda: model.effect("x", "y", levels=("a", "b")), "two numbers"),

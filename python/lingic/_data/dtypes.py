@@ -23,7 +23,7 @@ def typed_like(column: Any, values: Any) -> Any:
         if items is not None and (takes_missing or None not in items):
             return _series(column, items, keep_dtype=True)
         return _series(column, values, keep_dtype=False)
-    is_text = values.dtype == object and all(isinstance(item, str) for item in values)
+    is_text = values.dtype == object and all(isinstance(item, str | None) for item in values)
     if is_text:
         # NumPy's text has a fixed width, which would cut a longer label.
         return _series(column, values, keep_dtype="str" in name or name == "object")
@@ -68,7 +68,7 @@ def _categorical(column: Any, items: list[Any]) -> Any:
 
         whole = column.combine_chunks() if hasattr(column, "combine_chunks") else column
         places = {label: place for place, label in enumerate(_extended(whole.dictionary.to_pylist(), items))}
-        codes = pyarrow.array([places[item] for item in items], column.type.index_type)
+        codes = pyarrow.array([places.get(item) for item in items], column.type.index_type)
         labels = pyarrow.array(list(places), column.type.value_type)
         return pyarrow.chunked_array(
             [pyarrow.DictionaryArray.from_arrays(codes, labels, ordered=column.type.ordered)]
@@ -86,4 +86,4 @@ def _categorical(column: Any, items: list[Any]) -> Any:
 
 
 def _extended(labels: list[Any], items: list[Any]) -> list[Any]:
-    return list(dict.fromkeys([*labels, *items]))
+    return [label for label in dict.fromkeys([*labels, *items]) if label is not None]

@@ -17,7 +17,8 @@ class GraphCheck:
     Attributes
     ----------
     ok : bool
-        Whether the data do not contradict the graph. Doubtful directions show in `Edge.settled`.
+        Whether the graph was tested, and the data do not contradict it. Doubtful directions show in
+        `Edge.settled`.
     violations : tuple
         ``(node, other, pvalue)`` for each independence that fails, worst first. The p-values are
         multiplied by the number of `tests`.
@@ -28,7 +29,8 @@ class GraphCheck:
     repeated : float
         The share of rows that repeat another, if that is far more than ties explain; else 0.
     residual_pvalues, gaussian_pvalues : dict
-        By continuous node: the p-value that its residual is independent of its parents, and Gaussian.
+        By node: the p-value that its residual is independent of its parents, or for a discrete node that
+        they act through lines; and that a continuous node's residual is Gaussian.
     near_gaussian : tuple
         The nodes whose residual passes for Gaussian at level 0.01. That is no fault.
     advice : tuple of str
@@ -50,9 +52,15 @@ class GraphCheck:
 
     @property
     def ok(self) -> bool:
-        return not (self.violations or self.serial or self.repeated)
+        return self.tests > 0 and not self._is_contradicted
+
+    @property
+    def _is_contradicted(self) -> bool:
+        return bool(self.violations or self.serial or self.repeated)
 
     def __repr__(self) -> str:
+        if not self.tests and not self._is_contradicted:
+            return "The model is untested: it implies nothing that these data could contradict."
         if self.ok:
             guesses = sum(not edge.settled for edge in self.edges)
             doubt = f" They leave the direction of {counted(guesses, 'edge')} open." if guesses else ""

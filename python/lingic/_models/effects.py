@@ -24,9 +24,9 @@ from lingic._graphs.graph import CausalGraph
 from lingic._graphs.knowledge import Knowledge
 from lingic._independence.pvalues import SMALLEST
 from lingic._independence.results import Interval
+from lingic._models.instruments import fit_slopes
 from lingic._models.linear import linearize
 from lingic._models.panel import correct_panel_bias
-from lingic._models.regression import invert, regress
 
 #: Past a gap this wide lie only fill values, such as 1e30.
 ABSURD_GAP = 1e6
@@ -83,9 +83,10 @@ class Effect:
             f"Effect of {self.cause} on {self.effect}: {self.value:+.3g}, 95% interval {low:+.3g} to "
             f"{high:+.3g}, p {stated(self.pvalue)}"
         ]
+        unlisted = len(self.adjusted_for) - 12
         notes = {
             "Adjusted for": joined(self.adjusted_for[:12])
-            + f" and {len(self.adjusted_for) - 12} more" * (len(self.adjusted_for) > 12),
+            + (f" and {unlisted} more" if unlisted > 0 else ""),
             "Instruments": joined(self.instruments),
             "Not identified, as the graph leaves open": joined(f"{a} -- {b}" for a, b in self.open_pairs),
         }
@@ -198,7 +199,7 @@ def _estimate(
         value,
         stderr,
         pvalue,
-        adjusted + graph._reading.conditions * (0 < stderr < np.inf),
+        adjusted + graph._reading.conditions if 0 < stderr < np.inf else adjusted,
         not pairs,
         pairs,
         tuple(dict.fromkeys(found)),
@@ -297,18 +298,18 @@ class _Regression:
             return 0.0, np.inf
         linear, middle = linearize(table, 2 + len(nodes)), 2 + len(recipe.adjusted)
         own, adjusted = linear.columns[1], linear.expand(list(range(2, middle)))
-        y, xs, spreads = linear.values[0], linear.values[own + adjusted], linear.spreads[own]
-        stand_ins = xs
+        regressors, instruments = own + adjusted, None
         if recipe.instruments:
-            first_stage = linear.values[linear.expand(list(range(2, 2 + len(nodes))))]
-            stand_ins = np.vstack(
-                [[x - regress(x, first_stage).residual for x in xs[: len(own)]], xs[len(own) :]]
+            instruments = np.eye(len(linear.values))[linear.expand(list(range(2, 2 + len(nodes))))]
+        fit = fit_slopes(linear.correlations, [0], regressors, instruments)
+        y, xs, spreads = linear.values[0], linear.values[regressors], linear.spreads[own]
+        stand_ins, moments = xs, linear.correlations[np.ix_(regressors, regressors)]
+        if fit.stand_ins is not None:
+            stand_ins, moments = (
+                fit.stand_ins @ linear.values,
+                fit.stand_ins @ linear.correlations[:, regressors],
             )
-        moments = stand_ins @ stand_ins.T / (table.rows - 1)
-        contrast, inverse = (
-            np.pad(self.contrast / np.where(spreads > 0, spreads, np.inf), (0, len(adjusted))),
-            invert(moments),
-        )
+        contrast, inverse = np.pad(self.contrast * linear.scales[own], (0, len(adjusted))), fit.covariance
         degrees = table.rows - len(xs) - linear.rank - 1
         if (
             degrees < 1
@@ -316,7 +317,7 @@ class _Regression:
             or not np.allclose(moments @ inverse @ contrast, contrast, atol=1e-6 * np.abs(contrast).max())
         ):
             return 0.0, np.inf
-        slopes = inverse @ (stand_ins @ y) / (table.rows - 1)
+        slopes = fit.values[:, 0]
         # Each row's share of the estimate's error, with its leverage made up for.
         pulls, residual = contrast @ inverse @ stand_ins / (table.rows - 1), y - slopes @ xs
         leverage = (np.einsum("ij,ij->j", inverse @ stand_ins, stand_ins) + linear.rank + 1) / table.rows

@@ -31,8 +31,18 @@ class Standardized:
     roundings: Floats
     #: Per node, the rows that it lacks.
     gaps: list[Indices]
-    #: The rank of what was given.
-    rank: int
+    #: The curves and products that were taken out along with the lines of what was given.
+    given: _core.Given | None
+
+    @property
+    def rank(self) -> int:
+        """Of all that was taken out."""
+        return 0 if self.given is None else self.given.rank
+
+    @cached_property
+    def scales(self) -> Floats:
+        """Per column, what one of the data's units comes to. It is 0 for a constant."""
+        return 1 / np.where(self.spreads > 0, self.spreads, np.inf)
 
     @cached_property
     def has_gaps(self) -> bool:
@@ -101,6 +111,16 @@ class Linear(Standardized):
     def of(cls, sample: Sample) -> Linear:
         return cls(**vars(linearize(sample.table, sample.size)), sample=sample)
 
+    @cached_property
+    def means(self) -> Floats:
+        """Per column, in the data's units."""
+        means = np.zeros(len(self.values))
+        for node, columns in enumerate(self.columns):
+            cells = self.sample.table.columns[node][self.whole_rows([node])]
+            if len(cells):
+                means[columns] = raw_columns(cells, len(columns)).mean(axis=1)
+        return means
+
     def covariances(self, nodes: list[int]) -> tuple[Floats, float]:
         """Of the columns, to be read only among these nodes; and the rows that they are worth.
 
@@ -115,8 +135,8 @@ class Linear(Standardized):
         whole = linearize(table.take(rows), len(nodes))
         if whole.rows <= len(columns):
             return self.correlations, 0
-        own, spreads = whole.expand(list(range(len(nodes)))), self.spreads[columns]
-        scales = whole.spreads[own] / np.where(spreads > 0, spreads, np.inf)
+        own = whole.expand(list(range(len(nodes))))
+        scales = whole.spreads[own] * self.scales[columns]
         covariances = np.zeros_like(self.correlations)
         covariances[np.ix_(columns, columns)] = whole.correlations[np.ix_(own, own)] * np.outer(
             scales, scales
@@ -124,9 +144,16 @@ class Linear(Standardized):
         return covariances, whole.rows
 
 
-def indicators(codes: Floats, count: int) -> list[Floats]:
-    """One for each label but the first. A missing code is missing in each."""
-    return [np.where(np.isnan(codes), np.nan, codes == label) for label in range(1, count)]
+def raw_columns(cells: Floats, width: int) -> Floats:
+    """A node's columns, one to a row: its cells, or an indicator for each of its labels but the first.
+
+    A missing code is missing in each.
+    """
+    if width == 1:
+        return cells[None]
+    marks = np.equal.outer(np.arange(1, width + 1), cells).astype(np.float64)
+    marks[:, np.isnan(cells)] = np.nan
+    return marks
 
 
 def linearize(table: Table, size: int) -> Standardized:
@@ -134,19 +161,21 @@ def linearize(table: Table, size: int) -> Standardized:
     raw, columns = table.columns[:size], [[node] for node in range(size)]
     gaps = [np.flatnonzero(np.isnan(column)) if table.has_gaps else np.arange(0) for column in raw]
     for node in table.categories[:size].nonzero()[0].tolist():
-        raw[node], *more = indicators(raw[node], len(table.labels[node].values))
+        raw[node], *more = raw_columns(raw[node], len(table.labels[node].values) - 1)
         columns[node] += range(len(raw), len(raw) + len(more))
         raw += more
     holes = {column: gaps[node] for node in range(size) for column in columns[node] if len(gaps[node])}
     for column, rows in holes.items():
         raw[column] = raw[column].copy()
         raw[column][rows] = np.nanmean(raw[column]) if len(rows) < table.rows else 0
-    values, rank = np.empty((len(raw), table.rows)), 0
+    values, terms = np.empty((len(raw), table.rows)), None
     spreads, roundings = _core.standardize(raw, values)
     if given := table.columns[size:]:
         categories = table.categories[size:].nonzero()[0].tolist()
         present = {column: np.delete(values[column], rows)[None] for column, rows in holes.items()}
-        rank = _core.partial_out(values, given, categories)
+        terms = _core.Given.remove_from(values, given, categories)
+        if holes:
+            given += terms.regressors(given)
         for column, own in present.items():
             _core.partial_out(own, [np.delete(other, holes[column]) for other in given], categories)
             values[column] = np.insert(own[0], holes[column] - np.arange(len(holes[column])), 0)
@@ -155,10 +184,10 @@ def linearize(table: Table, size: int) -> Standardized:
         values /= left[:, None]
         spreads, roundings = spreads * np.where(left < np.inf, left, 0), roundings / left
     if not holes:
-        return Standardized(values, columns, _core.correlations(values), spreads, roundings, gaps, rank)
+        return Standardized(values, columns, _core.correlations(values), spreads, roundings, gaps, terms)
     covariance = fill_by_em(values, holes)
     sizes = np.where(spreads == 0, 1, np.sqrt(covariance.diagonal()))
     values /= sizes[:, None]
     return Standardized(
-        values, columns, covariance / np.outer(sizes, sizes), spreads * sizes, roundings, gaps, rank
+        values, columns, covariance / np.outer(sizes, sizes), spreads * sizes, roundings, gaps, terms
     )

@@ -20,11 +20,17 @@ def negligible(size: int, rounding: float) -> float:
     return _core.negligible_variance(rounding) + 1e-13 + 2e-15 * size
 
 
-def invert(correlations: Floats, rounding: float = 0.0) -> Floats:
-    """Leaves out the directions in which the variables do not vary."""
+def inverse_root(correlations: Floats, rounding: float = 0.0) -> Floats:
+    """Times its transpose it is the inverse. It has a column for each direction that has any variance."""
     values, vectors = np.linalg.eigh(correlations)
     varies = values > negligible(len(values), rounding)
-    return np.asarray(vectors[:, varies] / values[varies] @ vectors[:, varies].T)
+    return np.asarray(vectors[:, varies] / np.sqrt(values[varies]))
+
+
+def invert(correlations: Floats, rounding: float = 0.0) -> Floats:
+    """Leaves out the directions in which the variables do not vary."""
+    root = inverse_root(correlations, rounding)
+    return root @ root.T
 
 
 def regress(y: Floats, xs: Floats, rounding: float = 0.0) -> Regression:

@@ -17,6 +17,7 @@ from lingic._data.typing import Floats
 from lingic._discovery.gin.clusters import Cluster
 from lingic._discovery.lingam.order import best_root
 from lingic._independence.kernel import Lingic
+from lingic._models.instruments import Slopes, fit_slopes, wald_loss
 from lingic._models.latents import canonical_variates
 from lingic._models.regression import invert
 
@@ -51,13 +52,18 @@ class Latents:
         self.summaries = [_variates(table, *cluster) for cluster in clusters]
         self.splits = [_splits(table, cluster) for cluster in clusters]
 
-    def _regress(self, effect: int, causes: list[int], turn: int) -> tuple[Floats, Floats, Split]:
-        """The slopes of one cluster's latents on others', the residuals, and the causes' split."""
+    def _regress(self, effect: int, causes: list[int], turn: int) -> tuple[Slopes, Floats, Floats]:
+        """The slopes of one cluster's latents on others', the residuals, and the causes' instruments."""
         splits = [self.splits[cause][turn % len(self.splits[cause])] for cause in causes]
         proxies, instruments = map(np.vstack, zip(*splits, strict=True))
-        moments = instruments @ self.table.correlations
-        slopes = np.linalg.pinv(moments @ proxies.T) @ moments @ self.summaries[effect].T
-        return slopes, self.summaries[effect] - slopes.T @ proxies, Split(proxies, instruments)
+        summaries = self.summaries[effect]
+        every = np.vstack([summaries, proxies, instruments])
+        first, last = len(summaries), len(summaries) + len(proxies)
+        covariances = every @ self.table.correlations @ every.T
+        slopes = fit_slopes(
+            covariances, list(range(first)), list(range(first, last)), np.eye(len(every))[last:]
+        )
+        return slopes, summaries - slopes.values.T @ proxies, instruments
 
     def _dependence(self, cause: int, effect: int, earlier: list[int]) -> tuple[float, float]:
         """The mean statistic and median p-value of LiNGIC between the effect's residual and what the
@@ -65,7 +71,7 @@ class Latents:
         """
         count, pairs = self.clusters[cause].latents, []
         for turn in range(len(self.splits[cause])):
-            _, residuals, (_, instruments) = self._regress(effect, [*earlier, cause], turn)
+            _, residuals, instruments = self._regress(effect, [*earlier, cause], turn)
             before, own = instruments[:-count], instruments[-count:]
             moments = before @ self.table.correlations
             own = own - own @ moments.T @ invert(moments @ before.T) @ before
@@ -106,15 +112,10 @@ class Latents:
         return causes
 
     def _wald(self, effect: int, causes: list[int], turn: int) -> list[float]:
-        correlations = self.table.correlations
-        slopes, residuals, (proxies, instruments) = self._regress(effect, causes, turn)
-        influence = np.linalg.pinv(instruments @ correlations @ proxies.T) @ instruments
-        covariance = influence @ correlations @ influence.T / self.table.rows
-        precision = np.linalg.inv(residuals @ correlations @ residuals.T)
+        slopes, residuals, _ = self._regress(effect, causes, turn)
+        errors, covariance = residuals @ self.table.correlations @ residuals.T, slopes.covariance
         owners, pvalues = np.repeat(causes, [self.clusters[cause].latents for cause in causes]), []
         for own in (owners == cause for cause in causes):
-            statistic = np.trace(
-                slopes[own].T @ np.linalg.pinv(covariance[np.ix_(own, own)]) @ slopes[own] @ precision
-            )
-            pvalues.append(float(chdtrc(slopes[own].size, statistic)))
+            loss, degrees = wald_loss(slopes.values[own], covariance[np.ix_(own, own)], errors)
+            pvalues.append(float(chdtrc(max(degrees, 1), self.table.rows * loss)))
         return pvalues

@@ -1,13 +1,12 @@
 """From the search's fits to edges, and which of their directions are settled."""
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc
 
 from lingic import _core
 from lingic._discovery.problem import Problem
 from lingic._graphs.graph import Edge
 from lingic._graphs.orientation import Orientation
-from lingic._independence.pvalues import SMALLEST
+from lingic._models.mechanisms import edge_pvalues
 
 #: Twice the log-likelihood ratio against the reverse direction.
 LEAST_EVIDENCE = 12.0
@@ -26,14 +25,10 @@ def to_edges(problem: Problem, fitted: list[_core.FittedEdge], gaussian: set[int
     loss, count, rows, regressors = np.reshape(
         [(one.loss, one.parameters, one.rows, one.regressors) for one in fitted], (-1, 4)
     ).T
-    # Only `rows` with gaps still hold those that `given` used up.
-    degrees = np.maximum(rows - regressors - 1 - problem.linear.rank, 1)
-    by_likelihood = [sample.is_discrete(one.effect) for one in fitted]
-    pvalues = np.where(
-        by_likelihood, chdtrc(count, loss * rows), fdtrc(count, degrees, np.expm1(loss) * degrees / count)
-    )
+    by_law = [sample.is_discrete(one.effect) for one in fitted]
+    pvalues = edge_pvalues(problem.linear, loss, count, rows, regressors, by_law)
     edges = []
-    for one, pvalue in zip(fitted, (pvalues + SMALLEST).tolist(), strict=True):
+    for one, pvalue in zip(fitted, pvalues.tolist(), strict=True):
         cause, effect, slope = one.cause, one.effect, None if one.parameters > 1 else one.slope
         weight = None if slope is None else slope * spreads[effect] / spreads[cause]
         edges.append(
@@ -58,7 +53,10 @@ def _settled(problem: Problem, fitted: list[_core.FittedEdge], gaussian: set[int
         for pair, one in by_pair.items()
         if one.misfit < most and one.evidence > -LEAST_EVIDENCE / 2 and not gaussian.issuperset(pair)
     }
-    sure = known | {pair for pair in fitting if by_pair[pair].evidence > LEAST_EVIDENCE}
+    # A fit of many parameters is found less exactly.
+    sure = known | {
+        pair for pair in fitting if by_pair[pair].evidence > LEAST_EVIDENCE + by_pair[pair].parameters - 1
+    }
     if fitting <= sure or not sure:
         return sure
     adjacent = np.zeros_like(precedes)

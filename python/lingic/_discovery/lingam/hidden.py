@@ -8,6 +8,7 @@ them. A graph pays for its edges and for each dependent pair, up to a cap, at wh
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
@@ -18,7 +19,8 @@ from lingic._data.typing import Floats, Mask
 from lingic._discovery.problem import Problem
 from lingic._graphs.algorithms import Arrow, arrows_of, respecting
 from lingic._graphs.graph import Edge
-from lingic._models.instruments import instrumented_edges
+from lingic._models.equations import Equations
+from lingic._models.instruments import fit_slopes
 
 #: In units of -log p. The first FREE of each pair's evidence is what chance gives.
 EDGE, FREE, CAP, ADJACENT_CAP = 4.0, 2.0, 7.2, 12.0
@@ -28,6 +30,13 @@ TRIANGLE_REFUND = 3.0
 TROUBLE = 2.0
 
 Parents = tuple[frozenset[int], ...]
+
+
+class Instrument(NamedTuple):
+    """A parent's error; or if that is confounded, the rest of it, which comes from its own parents."""
+
+    error: int
+    is_rest: bool
 
 
 @dataclass
@@ -52,43 +61,34 @@ class Scorer:
         self.is_root = problem.constraints.is_root
         self.is_tested[fixed] = (self.is_root & ~problem.sample.table.categories[: self.size])[fixed]
         self.core = _core.Errors(self.linear.values, [gaps.tolist() for gaps in self.linear.gaps])
-        self.numbers: dict[tuple[int, frozenset[int]], int] = {}
-        #: Per error, its correlations with the columns.
-        self.reaches: list[Floats] = []
-        #: The same for the rest of its node, which comes from the parents.
-        self.fits: list[Floats] = []
+        self.numbers: dict[tuple[int, frozenset[Instrument]], int] = {}
+        #: As weights on the columns, with spread 1.
+        self.instruments: dict[Instrument, Floats] = {}
         # With more rows, a slight misfit shows more.
         self.growth = max(1.0, self.linear.rows / 1000) ** 0.15
 
     def _error(self, node: int, parents: frozenset[int], bows: frozenset[Arrow], errors: list[int]) -> int:
-        instruments = [
-            ~errors[parent] if (parent, node) in bows else errors[parent] for parent in sorted(parents)
-        ]
-        key = node, frozenset(() if node in self.fixed else instruments)
-        if key not in self.numbers:
-            own = self.linear.columns[node]
-            weights = np.zeros((len(own), len(self.linear.correlations)))
-            weights[range(len(own)), own] = 1
-            correlations, leaks = self.linear.correlations, np.zeros((0, weights.shape[1]))
-            if key[1]:
-                columns = self.linear.expand(sorted(parents))
-                moments = np.vstack(
-                    [self.reaches[number] if number >= 0 else self.fits[~number] for number in instruments]
-                )
-                inverse, leaks = np.linalg.pinv(moments[:, columns], 1e-10), np.zeros_like(moments)
-                weights[0, columns], leaks[:, columns] = -inverse @ moments[:, node], inverse.T
-            fit = np.eye(len(correlations))[own] - weights
-            reach, fit_reach = (
-                part
-                @ correlations
-                / np.sqrt((part @ correlations * part).sum(axis=1, keepdims=True).clip(1e-20))
-                for part in (weights, fit)
-            )
-            self.fits.append(fit_reach)
-            self.numbers[key] = len(self.reaches)
-            self.reaches.append(reach)
-            self.core.add(weights[0], reach[0], leaks, [node, *parents] if key[1] else [node])
-        return self.numbers[key]
+        """The number of the node's error, which is made if it is new."""
+        causes = [] if node in self.fixed else sorted(parents)
+        instruments = [Instrument(errors[cause], (cause, node) in bows) for cause in causes]
+        key = node, frozenset(instruments)
+        if key in self.numbers:
+            return self.numbers[key]
+        correlations, own = self.linear.correlations, self.linear.columns[node]
+        columns = self.linear.expand(causes)
+        whole, leaks = np.eye(len(correlations))[own], np.zeros((len(columns), len(correlations)))
+        rest = np.zeros_like(whole)
+        if causes:
+            stacked = np.vstack([self.instruments[one] for one in instruments])
+            slopes = fit_slopes(correlations, [node], columns, stacked)
+            rest[0, columns], leaks[: slopes.root.shape[1], columns] = slopes.values[:, 0], slopes.root.T
+        number = self.numbers[key] = len(self.numbers)
+        for is_rest, weights in [(False, whole - rest), (True, rest)]:
+            variances = (weights @ correlations * weights).sum(axis=1, keepdims=True)
+            self.instruments[Instrument(number, is_rest)] = weights / np.sqrt(variances.clip(1e-20))
+        error = self.instruments[Instrument(number, False)][0]
+        self.core.add((whole - rest)[0], error @ correlations, leaks, [node, *causes])
+        return number
 
     def state(self, parents: Parents, bows: frozenset[Arrow] = frozenset()) -> State | None:
         """None if the graph has a cycle, or a path against the tiers."""
@@ -229,11 +229,12 @@ def allow_hidden(
     # Two confounded pairs that meet make the third likely.
     joined |= (joined.astype(np.float64) @ joined > 0) & (state.evidence > TROUBLE)
     confounded, arrows = arrows_of(np.triu(joined)), state.arrows
-    order, edges = respecting(order, arrows | precedes), []
-    for (cause, effect), edge in instrumented_edges(problem.linear, order, arrows, joined).items():
-        if effect in scorer.fixed:
-            edges.append(plain[cause, effect])
-            continue
+    order = respecting(order, arrows | precedes)
+    edges = [edge for (_, effect), edge in plain.items() if effect in scorer.fixed]
+    equations, fitted = Equations(problem.linear, arrows, joined), dict[Arrow, Edge]()
+    for node in set(order) - scorer.fixed:
+        fitted |= equations.edges_into(node)
+    for (cause, effect), edge in fitted.items():
         others = scorer.state(_changed(state.parents, [(cause, effect)], [(effect, cause)]), state.bows)
         is_sure = forbidden[effect, cause] or others is None or others.score > state.score + EDGE
         was_sure = (cause, effect) in plain and plain[cause, effect].settled

@@ -2,17 +2,15 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from lingic import _core
 from lingic._data.feedback import Progress
-from lingic._data.typing import Floats
 from lingic._discovery.problem import Problem
 from lingic._graphs.algorithms import respecting
 from lingic._models import normality
-from lingic._models.linear import indicators
+from lingic._models.mechanisms import mechanisms_of
 
 #: Ordering by LiNGIC pays on up to this many nodes if the rows are few, and past this mean degree.
 FEW_NODES, FEW_ROWS, DENSE = 12, 2000, 7.0
@@ -23,39 +21,18 @@ PATIENCE = 24
 REPAIRS = 3
 
 
-class Node(NamedTuple):
-    columns: list[int]
-    required: list[int]
-    forbidden: list[int]
-    earlier: list[int]
-    gaps: list[int]
-    levels: Floats | None
-    offsets: list[Floats]
-
-
 class Search:
     def __init__(self, problem: Problem, progress: Progress) -> None:
-        self.problem, self.progress, sample = problem, progress, problem.sample
-        linear, (required, forbidden, precedes, self.is_root) = problem.linear, problem.constraints
-        self.free = sample.size - int(self.is_root.sum())
-        lists = [_by_column(matrix & ~self.is_root) for matrix in (required, forbidden, precedes)]
-        nodes = [
-            Node(
-                linear.columns[node],
-                lists[0][node],
-                lists[1][node],
-                lists[2][node],
-                linear.gaps[node].tolist(),
-                *self._levels(node),
-            )
-            for node in range(sample.size)
-        ]
+        self.problem, self.progress, sample, linear = problem, progress, problem.sample, problem.linear
+        required, forbidden, precedes, self.is_root = problem.constraints
+        roots = set(np.flatnonzero(self.is_root).tolist())
+        self.free = sample.size - len(roots)
         self.repairs = 0
-        self.is_mixed = any(node.levels is not None for node in nodes)
-        shares = linear.worth / linear.rows if linear.has_gaps else None
-        self.core = _core.Lingam(
-            linear.values, linear.correlations, nodes, linear.rows, shares, sample.size - self.free
+        self.is_mixed = any(sample.is_discrete(node) for node in range(sample.size) if node not in roots)
+        parents, barred, earlier = (
+            _by_column(own & ~self.is_root) for own in (required, forbidden, precedes)
         )
+        self.core = _core.Lingam(mechanisms_of(linear, roots), parents, barred, earlier, len(roots))
         # Each pair is a chance for a false edge, so the penalty grows with the ratio of pairs to edges.
         size = max(sample.size, 2)
         self.dense_penalty = math.log(max(linear.rows, 2) * size)
@@ -67,25 +44,8 @@ class Search:
             inflation = 1 + min(2, 14 * linear.rank / sample.table.rows)
             self.penalty, self.dense_penalty = inflation * self.penalty, inflation * self.dense_penalty
 
-    def _levels(self, node: int) -> tuple[Floats | None, list[Floats]]:
-        sample = self.problem.sample
-        if self.is_root[node] or not sample.is_discrete(node):
-            return None, []
-        linear, codes = self.problem.linear, sample.table.columns[node]
-        if not linear.rank:
-            return codes, []
-        own = linear.columns[node]
-        raw = indicators(codes, len(own) + 1) if len(own) > 1 else [codes]
-        fits = [
-            np.nan_to_num((values - np.nanmean(values)) / linear.spreads[column] - linear.values[column])
-            for values, column in zip(raw, own, strict=True)
-            if linear.spreads[column]
-        ]
-        return codes, fits
-
     def start(self, order: list[int], share: float = 1.0) -> None:
-        self.order_penalty = share * self.penalty
-        self.core.start(order, self.order_penalty)
+        self.core.start(order, share * self.penalty)
 
     def refine(self, ordering: Callable[[], list[int]], is_asked_for: bool) -> None:
         """`ordering` is most of the time on a large sparse graph, and no help there."""
@@ -168,7 +128,7 @@ class Search:
                 key=lambda pair: -doubts[pair],
             )
             tried.update(suspects := suspects[: 6 + self.free // 10])
-            if not self.core.turn(suspects, self.order_penalty):
+            if not self.core.turn(suspects):
                 break
             fitted = self.core.edges(self.penalty)
         return fitted

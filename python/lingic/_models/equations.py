@@ -1,0 +1,132 @@
+"""Each node's equation in a given graph: its slopes, its mechanism and its edges."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lingic import _core
+from lingic._data.typing import Floats, Mask
+from lingic._graphs.algorithms import Arrow, descendants, topological_order
+from lingic._graphs.graph import CausalGraph, Edge
+from lingic._models.instruments import Slopes, fit_slopes, wald_loss
+from lingic._models.linear import Linear
+from lingic._models.mechanisms import edge_pvalues, mechanisms_of
+from lingic._models.regression import invert
+
+#: The instruments must explain this much of a parent, on the chi-squared scale, to identify its weight.
+WEAKEST = 20.0
+
+
+class _Fit(NamedTuple):
+    #: The parents' columns.
+    regressors: list[int]
+    slopes: Slopes
+    #: Per regressor, whether the rows or the instruments leave its slope open.
+    is_open: Mask
+    #: The covariance of the errors of the node's columns.
+    errors: Floats
+    #: Per column of the table, in the rows that were used.
+    spreads: Floats
+    rows: float
+
+
+class Equations:
+    """The slopes are least squares'. Where a node shares a hidden cause with an ancestor, the errors of its
+    other ancestors are its instruments.
+    """
+
+    def __init__(self, linear: Linear, arrows: Mask, confounded: Mask) -> None:
+        self.linear, self.arrows, self.confounded = linear, arrows, confounded
+        self.order, self.reach = topological_order(arrows), descendants(arrows)
+        self.parents: list[list[int]] = [column.nonzero()[0].tolist() for column in arrows.T]
+        self.is_instrumented: Mask = np.logical_or.reduce(confounded & self.reach, axis=0)
+        #: Per column, its error's weights on the columns.
+        self._weights = np.eye(len(linear.correlations))
+        self._fits: dict[int, _Fit] = {}
+        self._mechanisms: dict[int, _core.Mechanism] = {}
+        for node in self.order:
+            if self.parents[node]:
+                self._fits[node] = self._fit(node)
+
+    @classmethod
+    def of(cls, graph: CausalGraph, linear: Linear) -> Equations:
+        """An undirected graph stands for any DAG that agrees with it."""
+        return cls(linear, graph.to_dag()._marks, graph._pair_marks(graph.confounded))
+
+    def _fit(self, node: int) -> _Fit:
+        """Its ancestors must have been fitted."""
+        linear, needed, instruments = self.linear, [*self.parents[node], node], None
+        own, regressors = linear.columns[node], linear.expand(self.parents[node])
+        if self.is_instrumented[node]:
+            ancestors = self.reach[:, node]
+            instruments = self._weights[
+                linear.expand((ancestors & ~self.confounded[node]).nonzero()[0].tolist())
+            ]
+            if linear.is_too_sparse_for_em(needed):
+                # The instruments must come from the same rows.
+                needed = sorted([node, *ancestors.nonzero()[0].tolist()])
+        covariances, rows = linear.covariances(needed)
+        slopes = fit_slopes(covariances, own, regressors, instruments)
+        self._weights[np.ix_(own, regressors)] = -slopes.values.T
+        errors = self._weights[own] @ covariances @ self._weights[own].T
+        is_open = np.full(len(regressors), rows == 0)
+        if instruments is not None:
+            plain = invert(covariances[np.ix_(regressors, regressors)]).diagonal()
+            is_open |= rows * plain < WEAKEST * slopes.covariance.diagonal()
+        return _Fit(regressors, slopes, is_open, errors, np.sqrt(covariances.diagonal()), rows)
+
+    def is_known(self, node: int) -> bool:
+        """Whether the data identify its mechanism. No law for few values allows for a hidden cause."""
+        is_biased = self.is_instrumented[node] and self.linear.sample.is_discrete(node)
+        return not is_biased and not self.has_open_slope(node)
+
+    def has_open_slope(self, node: int) -> bool:
+        return node in self._fits and bool(self._fits[node].is_open.any())
+
+    @cached_property
+    def core(self) -> _core.Mechanisms:
+        return mechanisms_of(self.linear)
+
+    def mechanism(self, node: int) -> _core.Mechanism:
+        if node not in self._mechanisms:
+            slopes = self._fits[node].slopes.values[:, -1].tolist() if node in self._fits else []
+            self._mechanisms[node] = self.core.mechanism(node, self.parents[node], slopes)
+        return self._mechanisms[node]
+
+    def edges_into(self, node: int) -> dict[Arrow, Edge]:
+        if node not in self._fits:
+            return {}
+        linear, fit, edges = self.linear, self._fits[node], {}
+        names, pvalues = linear.sample.names, self._pvalues(node)
+        for parent, pvalue in zip(self.parents[node], pvalues, strict=True):
+            weight = standardized = None
+            if pvalue is not None and len(linear.expand([parent, node])) == 2:
+                slope = float(fit.slopes.values[fit.regressors.index(parent), 0])
+                weight = slope * float(linear.spreads[node] / linear.spreads[parent])
+                standardized = slope * float(fit.spreads[parent] / fit.spreads[node])
+            edges[parent, node] = Edge(names[parent], names[node], True, weight, pvalue, standardized)
+        return edges
+
+    def _pvalues(self, node: int) -> list[float | None]:
+        """Per parent. It is None where the slopes are open, or either end is constant."""
+        linear, fit, pvalues = self.linear, self._fits[node], list[float | None]()
+        covariance, by_law = fit.slopes.covariance, {}
+        if linear.sample.is_discrete(node) and not self.is_instrumented[node]:
+            by_law = {edge.cause: edge for edge in self.core.edges(node, self.parents[node])}
+        for parent in self.parents[node]:
+            places = [fit.regressors.index(column) for column in linear.columns[parent]]
+            loss, parameters = wald_loss(
+                fit.slopes.values[places], covariance[np.ix_(places, places)], fit.errors
+            )
+            if parameters == 0 or fit.is_open[places].any():
+                pvalues.append(None)
+                continue
+            # `edge_pvalues` takes off those that `given` used up.
+            rows = fit.rows + linear.rank
+            if parent in by_law:
+                loss, rows = by_law[parent].loss, by_law[parent].rows
+            pvalues.append(
+                float(edge_pvalues(linear, loss, parameters, rows, len(fit.regressors), bool(by_law)))
+            )
+        return pvalues

@@ -1,0 +1,204 @@
+"""The independences that a graph among observed nodes implies, each put to a test."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc
+
+from lingic import _core
+from lingic._data.feedback import Progress
+from lingic._data.table import Table
+from lingic._data.typing import Floats, Mask
+from lingic._graphs.graph import CausalGraph
+from lingic._graphs.knowledge import Knowledge
+from lingic._independence.base import Test
+from lingic._independence.combined import Combined
+from lingic._independence.nonlinear import Nonlinear
+from lingic._independence.pvalues import SMALLEST
+from lingic._independence.registry import run_batch
+from lingic._independence.residual import Residual
+from lingic._models.equations import Equations
+from lingic._models.linear import Linear
+from lingic._models.panel_check import Panel, PanelEquation
+from lingic._models.rows import Rows
+
+BATCH = 2000
+#: A discrete node's link is no part of the graph's claim. A wrong one lets a curve add up to this share of
+#: what the parents explain.
+LINK_SHARE = 0.08
+
+Pair = tuple[int, int]
+
+
+class Finding(NamedTuple):
+    """The p-value that two nodes are as independent as the graph says."""
+
+    node: int
+    other: int
+    pvalue: float
+
+
+class Implications:
+    """An undirected graph stands for any DAG that agrees with it."""
+
+    def __init__(self, graph: CausalGraph, linear: Linear) -> None:
+        self.linear, self.sample, self.equations = linear, linear.sample, Equations.of(graph, linear)
+        self.is_root = (graph.knowledge or Knowledge())._constraints(graph.nodes).is_root
+        self.is_undirected: Mask = np.logical_or.reduce(graph._marks & graph._marks.T, axis=0)
+        self.varies = [bool(linear.spreads[columns].any()) for columns in linear.columns]
+        self.rows = Rows.fitted(linear)
+        #: The noise of the nodes that have any, and are no category.
+        self.errors: dict[int, Floats] = {}
+        for node in range(self.sample.size):
+            if self.varies[node] and not self.is_root[node] and not self.sample.table.categories[node]:
+                error = self._error(node)
+                if not np.isnan(error).all():
+                    self.errors[node] = error
+
+    def _error(self, node: int) -> Floats:
+        return self.rows.residuals(self.equations, node)
+
+    def is_additive(self, node: int) -> bool:
+        """Whether it is the sum of its parents' effects and an error that is known."""
+        has_levels = self.sample.is_discrete(node) and bool(self.equations.parents[node])
+        return node in self.errors and self.equations.is_known(node) and not has_levels
+
+    def _tainted(self, node: int) -> Mask:
+        """The nodes that a hidden cause of this one reaches."""
+        partners = self.equations.confounded[node]
+        return np.asarray(partners | self.equations.reach[partners].any(axis=0))
+
+    def _parent_pairs(self) -> Iterator[Pair]:
+        """Each node with the parents that its noise must be independent of."""
+        for node, parents in enumerate(self.equations.parents):
+            if self.varies[node] and self.equations.is_known(node) and not self.is_undirected[node]:
+                tainted = self._tainted(node)
+                yield from (
+                    (node, parent) for parent in parents if self.varies[parent] and not tainted[parent]
+                )
+
+    def _other_pairs(self) -> Iterator[tuple[int, int, bool]]:
+        """Each pair that no edge joins, the later node first, and whether a hidden cause links them."""
+        equations = self.equations
+        order = [node for node in equations.order if self.varies[node]]
+        for place, node in enumerate(order):
+            tainted, is_joined = self._tainted(node), equations.arrows[:, node] | equations.confounded[node]
+            has_tainted_parent = tainted[equations.parents[node]].any()
+            for other in order[:place]:
+                if not is_joined[other] and not (self.is_root[node] and self.is_root[other]):
+                    yield node, other, bool(has_tainted_parent or tainted[other])
+
+    def against_parents(self) -> list[Finding]:
+        by_errors, found = [], []
+        for node, parent in self._parent_pairs():
+            if not self.sample.is_discrete(node) or self.equations.mechanism(node).is_additive:
+                if node in self.errors:
+                    by_errors.append((node, parent))
+            elif self._can_bend(parent):
+                found.append(Finding(node, parent, self._curve_pvalue(node, parent)))
+        return found + self._against_columns(Residual(), by_errors, self._columns())
+
+    def _can_bend(self, parent: int) -> bool:
+        cells = self.sample.table.columns[parent]
+        is_between = (cells > np.nanmin(cells)) & (cells < np.nanmax(cells))
+        return not self.sample.table.categories[parent] and bool(is_between.any())
+
+    def _curve_pvalue(self, node: int, parent: int) -> float:
+        """A likelihood ratio test of a discrete node's line in a parent. Its noise is known only roughly."""
+        explained, added, parameters = self.equations.core.bend(node, self.equations.parents[node], parent)
+        beyond_link = max(0.0, added**0.5 - (LINK_SHARE * explained) ** 0.5) ** 2
+        return float(chdtrc(max(parameters, 1), beyond_link)) + SMALLEST
+
+    def against_others(self) -> list[Finding]:
+        by_errors, by_shape = [], defaultdict[tuple[bool, int], list[list[int]]](list)
+        given, parents = range(self.sample.size, len(self.sample.table.names)), self.equations.parents
+        for node, other, is_tainted in self._other_pairs():
+            if is_tainted:
+                if self.is_additive(node) and self.is_additive(other):
+                    by_errors.append((node, other))
+                continue
+            if self.is_root[node]:
+                node, other = other, node
+            query = [node, other, *parents[node], *given]
+            # Without an error that adds to its causes, a node is tested given them in any shape.
+            is_curved = not self.is_additive(node) or bool(self.is_undirected[node] and parents[node])
+            by_shape[is_curved, len(query)].append(query)
+        found = self._against_columns(Combined(), by_errors, self.errors)
+        for (is_curved, _), queries in by_shape.items():
+            pvalues = self._run(Nonlinear() if is_curved else Combined(), self.sample.table, queries)
+            found += [
+                Finding(query[0], query[1], pvalue) for query, pvalue in zip(queries, pvalues, strict=True)
+            ]
+        return found
+
+    def _columns(self) -> dict[int, Floats]:
+        """The nodes, less what is given. A category keeps its codes."""
+        table = self.sample.table
+        return {
+            node: table.columns[node] if table.categories[node] else self.rows.standardized[node]
+            for node in range(self.sample.size)
+        }
+
+    def _against_columns(self, test: Test, pairs: list[Pair], columns: dict[int, Floats]) -> list[Finding]:
+        """Tests the first node's error against the second node's column."""
+        if not pairs:
+            return []
+        of_columns = {node: place for place, node in enumerate(columns)}
+        of_errors = {node: place for place, node in enumerate(self.errors, len(columns))}
+        values, fitted = [*columns.values(), *self.errors.values()], self.sample.table
+        labels = {place: fitted.labels[node] for node, place in of_columns.items() if fitted.categories[node]}
+        table = Table(tuple(range(len(values))), values, labels, not _core.is_finite(values))
+        pvalues = self._run(test, table, [[of_columns[other], of_errors[node]] for node, other in pairs])
+        return [Finding(*pair, pvalue) for pair, pvalue in zip(pairs, pvalues, strict=True)]
+
+    def _run(self, test: Test, table: Table, queries: list[list[int]]) -> list[float]:
+        test, pvalues = test.with_robust(self.sample.reading.robust), list[float]()
+        with Progress(None).stage("Checking", len(queries), "test") as advance:
+            for start in range(0, len(queries), BATCH):
+                pvalues += run_batch(
+                    test, table, np.array(queries[start : start + BATCH], np.int64)
+                ).pvalues.tolist()
+                advance(len(pvalues) - start)
+        return pvalues
+
+
+class PanelImplications(Implications):
+    """Each node's slopes on the others are tested, and an additive node's noise for any other dependence."""
+
+    def __init__(self, graph: CausalGraph, linear: Linear) -> None:
+        self.panel = Panel(linear)
+        self._fits: dict[int, PanelEquation] = {}
+        super().__init__(graph, linear)
+
+    def _fit(self, node: int) -> PanelEquation:
+        if node not in self._fits:
+            self._fits[node] = PanelEquation(self.panel, node, self.equations.parents[node])
+        return self._fits[node]
+
+    def _error(self, node: int) -> Floats:
+        return np.asarray(self._fit(node).errors[0])
+
+    def _by_shape(self, pairs: list[Pair]) -> list[Finding]:
+        is_category, is_instrumented = self.sample.table.categories, self.equations.is_instrumented
+        pairs = [
+            (node, other)
+            for node, other in pairs
+            if self.is_additive(node)
+            and not (is_category[other] or is_instrumented[node] or self.is_undirected[node])
+        ]
+        columns = {other: self.panel.backward[other] for _, other in pairs}
+        return self._against_columns(Residual(), pairs, columns)
+
+    def against_parents(self) -> list[Finding]:
+        return self._by_shape(list(self._parent_pairs()))
+
+    def against_others(self) -> list[Finding]:
+        pairs = [
+            (other, node) if self.is_root[node] else (node, other)
+            for node, other, is_tainted in self._other_pairs()
+            if not is_tainted
+        ]
+        by_slope = [Finding(node, other, self._fit(node).slope_pvalue(other)) for node, other in pairs]
+        return by_slope + self._by_shape(pairs)

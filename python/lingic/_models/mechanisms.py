@@ -1,0 +1,52 @@
+"""A table's nodes as the core's mechanisms see them, and the edges that they fit."""
+
+from collections.abc import Container
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc
+
+from lingic import _core
+from lingic._data.typing import Floats
+from lingic._independence.pvalues import SMALLEST
+from lingic._models.linear import Linear, raw_columns
+
+
+class Node(NamedTuple):
+    columns: list[int]
+    gaps: list[int]
+    #: If it is discrete: the column as it was read, and its `background`.
+    values: Floats | None
+    background: list[Floats]
+
+
+def mechanisms_of(linear: Linear, causeless: Container[int] = ()) -> _core.Mechanisms:
+    """The `causeless` nodes will never be fitted, so their values need no sorting."""
+    sample, nodes = linear.sample, []
+    for node, columns in enumerate(linear.columns):
+        values, fits = None, []
+        if sample.is_discrete(node) and (node not in causeless or len(columns) > 1):
+            values = sample.table.columns[node]
+            if linear.rank:
+                raw = raw_columns(values, len(columns))
+                fits = list(np.nan_to_num(background(linear, node, raw, linear.values[columns])))
+        nodes.append(Node(columns, linear.gaps[node].tolist(), values, fits))
+    shares = linear.worth / linear.rows if linear.has_gaps else None
+    return _core.Mechanisms(linear.values, linear.correlations, nodes, linear.rows, shares, linear.rank)
+
+
+def background(linear: Linear, node: int, raw: Floats, standardized: Floats) -> Floats:
+    """The part of a node's columns that `given` explains, in some rows, on the scale of what it leaves."""
+    columns = linear.columns[node]
+    return (raw - linear.means[columns, None]) * linear.scales[columns, None] - standardized
+
+
+def edge_pvalues(linear: Linear, loss: Any, parameters: Any, rows: Any, regressors: Any, by_law: Any) -> Any:
+    """From twice the log-likelihood ratio per row for dropping an edge. Each may be an array.
+
+    Least squares has an F test. A law for few values has only the chi-squared limit.
+    """
+    # Only `rows` with gaps still hold those that `given` used up.
+    degrees = np.maximum(rows - regressors - 1 - linear.rank, 1)
+    by_squares = fdtrc(parameters, degrees, np.expm1(loss) * degrees / parameters)
+    return np.where(by_law, chdtrc(parameters, loss * rows), by_squares) + SMALLEST

@@ -1,0 +1,160 @@
+//! The bindings for the nodes' mechanisms.
+
+use super::discovery::variables;
+use super::independence::with_columns;
+use super::lingam::FittedEdge;
+use super::{Floats, Matrix, Values, detached, floats, views};
+use crate::discovery::Edge;
+use crate::mechanism::{self, Moments};
+use crate::runtime::Result;
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadwriteArray2};
+use pyo3::prelude::*;
+use std::sync::Arc;
+
+#[derive(FromPyObject)]
+pub struct Node<'py> {
+    columns: Vec<usize>,
+    gaps: Vec<usize>,
+    values: Option<Values<'py>>,
+    background: Vec<Values<'py>>,
+}
+
+#[pyclass(frozen, module = "lingic._core")]
+pub struct Mechanisms {
+    table: Py<PyArray2<f64>>,
+    inner: Arc<mechanism::Mechanisms>,
+}
+
+impl Mechanisms {
+    pub fn with_table<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&Arc<mechanism::Mechanisms>, &[&[f64]]) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let table = self.table.bind(py).readonly();
+        let table = variables(&table, 0..self.inner.moments.correlations.nrows())?;
+        detached(py, || work(&self.inner, &table))
+    }
+}
+
+#[pymethods]
+impl Mechanisms {
+    #[new]
+    fn new(
+        table: Bound<PyArray2<f64>>,
+        correlations: Matrix,
+        nodes: Vec<Node>,
+        rows: f64,
+        shares: Option<Matrix>,
+        given_rank: usize,
+    ) -> PyResult<Self> {
+        let moments = Moments {
+            correlations: correlations.as_array().as_standard_layout().into_owned(),
+            columns: nodes.iter().map(|node| node.columns.clone()).collect(),
+            rows,
+            shares: shares.map(|shares| shares.as_array().to_owned()),
+        };
+        let nodes = Vec::from_iter(nodes.iter().map(|node| mechanism::Node {
+            gaps: node.gaps.clone(),
+            values: node.values.as_ref().map(|values| values.as_array()),
+            background: views(&node.background),
+        }));
+        let values = table.readonly();
+        let columns = variables(&values, 0..nodes.len())?;
+        let inner =
+            detached(table.py(), || mechanism::Mechanisms::new(&columns, moments, nodes, given_rank))?;
+        Ok(Self { table: table.unbind(), inner: Arc::new(inner) })
+    }
+
+    fn mechanism(
+        &self,
+        py: Python,
+        node: usize,
+        parents: Vec<usize>,
+        slopes: Vec<f64>,
+    ) -> PyResult<Mechanism> {
+        self.with_table(py, |inner, table| inner.mechanism(table, node, parents, slopes)).map(Mechanism)
+    }
+
+    fn edges(&self, py: Python, node: usize, parents: Vec<usize>) -> PyResult<Vec<FittedEdge>> {
+        let fit = self.with_table(py, |inner, table| inner.refit(table, node, parents))?;
+        let edges = Edge::all_of(&self.inner, &fit);
+        Ok(edges.into_iter().map(FittedEdge::from).collect())
+    }
+
+    fn bend(
+        &self,
+        py: Python,
+        node: usize,
+        parents: Vec<usize>,
+        parent: usize,
+    ) -> PyResult<(f64, f64, usize)> {
+        self.with_table(py, |inner, table| inner.bend(table, node, parents, parent))
+    }
+}
+
+#[pyclass(frozen, module = "lingic._core")]
+pub struct Mechanism(mechanism::Mechanism);
+
+#[pymethods]
+impl Mechanism {
+    #[getter]
+    fn is_additive(&self) -> bool {
+        self.0.is_additive()
+    }
+
+    fn residuals(&self, py: Python, regressors: Matrix, values: Values) -> PyResult<Floats> {
+        let (regressors, values) = (regressors.as_array(), values.as_array());
+        Ok(detached(py, || self.0.residuals(regressors, values))?.into_pyarray(py).unbind())
+    }
+
+    fn counterfactuals(
+        &self,
+        py: Python,
+        old: Matrix,
+        new: Matrix,
+        values: Values,
+        seeds: PyReadonlyArray1<u64>,
+    ) -> PyResult<Floats> {
+        let (old, new, values, seeds) = (old.as_array(), new.as_array(), values.as_array(), seeds.as_array());
+        Ok(detached(py, || self.0.counterfactuals(old, new, values, seeds))?.into_pyarray(py).unbind())
+    }
+}
+
+#[pyfunction]
+pub fn row_seeds<'py>(py: Python<'py>, table: Matrix) -> PyResult<Bound<'py, PyArray1<u64>>> {
+    let table = table.as_array();
+    Ok(detached(py, || mechanism::row_seeds(table))?.into_pyarray(py))
+}
+
+#[pyclass(frozen, module = "lingic._core")]
+pub struct Given(mechanism::Given);
+
+#[pymethods]
+impl Given {
+    /// Takes the terms out of `values` as it chooses them.
+    #[staticmethod]
+    fn remove_from(
+        py: Python,
+        mut values: PyReadwriteArray2<f64>,
+        given: Vec<Values>,
+        categories: Vec<usize>,
+    ) -> PyResult<Self> {
+        let (values, sides) = (values.as_slice_mut()?, [vec![], vec![], views(&given)]);
+        detached(py, || {
+            with_columns(sides, &categories, |[.., given]| mechanism::Given::remove_from(values, given))
+        })
+        .map(Self)
+    }
+
+    #[getter]
+    fn rank(&self) -> usize {
+        self.0.rank
+    }
+
+    fn regressors(&self, py: Python, given: Vec<Values>) -> PyResult<Vec<Floats>> {
+        let given = views(&given);
+        let found = detached(py, || self.0.regressors(&given))?;
+        Ok(found.into_iter().map(|values| floats(py, values.into_iter())).collect())
+    }
+}

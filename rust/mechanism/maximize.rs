@@ -1,0 +1,111 @@
+//! Two ways to the top of a concave log-likelihood.
+//!
+//! Each stops once a step would gain under `tolerance`, takes that step unseen, and returns the top's height.
+
+use crate::regression::Sweep;
+use crate::runtime::simd::{add_scaled, dot};
+use crate::runtime::{Result, parallel};
+use ndarray::Array2;
+
+/// Added to the curvature, so that a slope that the data leave open does not run away.
+const RIDGE: f64 = 1e-3;
+
+/// A log-likelihood and its derivatives. `curvature` is minus the Hessian, or what stands in for it.
+pub struct Point<Curvature> {
+    pub value: f64,
+    pub gradient: Vec<f64>,
+    pub curvature: Curvature,
+}
+
+/// Newton's method. Only the lower triangle of the curvature is read.
+pub fn newton(
+    at: &mut Vec<f64>,
+    tolerance: f64,
+    evaluate: impl Fn(&[f64]) -> Result<Point<Array2<f64>>>,
+) -> Result<f64> {
+    let size = at.len();
+    climb(at, 30, tolerance, evaluate, |_, Point { gradient, curvature, .. }| {
+        let entry = |(i, j): (usize, usize)| {
+            if i == j { curvature[[i, i]].abs() + RIDGE } else { curvature[[i.max(j), i.min(j)]] }
+        };
+        let (mut inverse, norms) = Sweep::normalized(Array2::from_shape_fn((size, size), entry));
+        let (used, mut step) = (inverse.bring_in_many(0..size, 1e-10)?, vec![0.0; size]);
+        for &i in &used {
+            step[i] = used.iter().map(|&j| inverse.at(i, j) * gradient[j] / norms[j]).sum::<f64>() / norms[i];
+        }
+        Ok(step)
+    })
+}
+
+/// L-BFGS (Nocedal, 1980), for too many parameters to have a Hessian. `precondition` turns a gradient into
+/// a guess at Newton's step.
+pub fn quasi_newton<Curvature>(
+    at: &mut Vec<f64>,
+    tolerance: f64,
+    evaluate: impl Fn(&[f64]) -> Result<Point<Curvature>>,
+    precondition: impl Fn(&Curvature, &mut [f64]),
+) -> Result<f64> {
+    const MEMORY: usize = 10;
+    // Each earlier move, the fall in the gradient along it, and their product.
+    let mut moves: Vec<(Vec<f64>, Vec<f64>, f64)> = Vec::new();
+    let mut last: Option<(Vec<f64>, Vec<f64>)> = None;
+    climb(at, 60, tolerance, evaluate, |at, point| {
+        if let Some((before, mut fall)) = last.replace((at.to_vec(), point.gradient.clone())) {
+            let moved = Vec::from_iter(at.iter().zip(before).map(|(now, before)| now - before));
+            add_scaled(&mut fall, -1.0, &point.gradient);
+            let product = dot(&moved, &fall);
+            moves.extend((product > 1e-12).then_some((moved, fall, product)));
+            moves.drain(..moves.len().saturating_sub(MEMORY));
+        }
+        let (mut step, mut shares) = (point.gradient.clone(), Vec::new());
+        for (moved, fall, product) in moves.iter().rev() {
+            let share = dot(moved, &step) / product;
+            add_scaled(&mut step, -share, fall);
+            shares.push(share);
+        }
+        precondition(&point.curvature, &mut step);
+        // The last move shows how far off the guess is in size.
+        if let Some((_, fall, product)) = moves.last() {
+            let mut guess = fall.clone();
+            precondition(&point.curvature, &mut guess);
+            let scale = product / dot(fall, &guess);
+            step.iter_mut().for_each(|own| *own *= scale);
+        }
+        for ((moved, fall, product), share) in moves.iter().zip(shares.iter().rev()) {
+            let correction = share - dot(fall, &step) / product;
+            add_scaled(&mut step, correction, moved);
+        }
+        Ok(step)
+    })
+}
+
+/// Takes the steps that `propose` gives, each shortened until it gains.
+fn climb<Curvature>(
+    at: &mut Vec<f64>,
+    most_steps: usize,
+    tolerance: f64,
+    evaluate: impl Fn(&[f64]) -> Result<Point<Curvature>>,
+    mut propose: impl FnMut(&[f64], &Point<Curvature>) -> Result<Vec<f64>>,
+) -> Result<f64> {
+    let mut point = evaluate(at)?;
+    'steps: for _ in 0..most_steps {
+        let step = propose(at, &point)?;
+        let gain = dot(&step, &point.gradient) / 2.0;
+        if gain < tolerance {
+            add_scaled(at, 1.0, &step);
+            return Ok(point.value + gain);
+        }
+        for cuts in 0..12 {
+            parallel::poll()?;
+            let mut next = at.clone();
+            add_scaled(&mut next, 0.4f64.powi(cuts), &step);
+            let trial = evaluate(&next)?;
+            if trial.value > point.value {
+                (point, *at) = (trial, next);
+                continue 'steps;
+            }
+        }
+        break;
+    }
+    Ok(point.value)
+}

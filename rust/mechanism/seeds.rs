@@ -1,0 +1,26 @@
+//! Random draws that a row's own cells decide, so that neither the other rows nor their order matter.
+
+use crate::runtime::{Result, memory};
+use ndarray::ArrayView2;
+use rand_xoshiro::SplitMix64;
+use rand_xoshiro::rand_core::{Rng, SeedableRng};
+use std::collections::HashMap;
+
+/// The columns, one to a row of `table`, must be standardised. Equal rows get different seeds, or they would
+/// all change alike.
+pub fn row_seeds(table: ArrayView2<f64>) -> Result<Vec<u64>> {
+    let mix = |seed: u64, value: u64| SplitMix64::seed_from_u64(seed ^ value).next_u64();
+    let mut seeds = memory::filled(0, table.ncols())?;
+    for column in table.rows() {
+        // Rounded, so that a change of units leaves them the same.
+        seeds
+            .iter_mut()
+            .zip(column)
+            .for_each(|(seed, cell)| *seed = mix(*seed, (cell * 1e4).round() as i64 as u64));
+    }
+    let mut repeats = HashMap::new();
+    for seed in &mut seeds {
+        *seed = mix(*seed, *repeats.entry(*seed).and_modify(|count| *count += 1).or_insert(0));
+    }
+    Ok(seeds)
+}
