@@ -4,6 +4,7 @@ from lingic._data.typing import Floats, Indices, Mask
 from lingic._discovery.lingam.search import Node
 
 VERSION: str
+WIDE_GAP: float
 SIMD_LEVEL: str
 SIMD_LEVELS: list[str]
 
@@ -114,6 +115,17 @@ class Profile:
     shape: float
     serial: float
     code: float | None
+
+class FarCells:
+    column: int
+    rows: Indices
+    values: Floats
+    gap: float
+    code: float | None
+
+def judge_cells(
+    columns: list[Floats], suspects: list[int], labelled: list[int], categories: list[int]
+) -> tuple[list[FarCells], list[FarCells]]: ...
 
 class FittedEdge:
     cause: int

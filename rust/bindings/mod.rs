@@ -1,5 +1,6 @@
 //! `lingic._core`. Each binding converts its arguments, releases the GIL and calls the core.
 
+mod bad_cells;
 mod discovery;
 mod independence;
 mod lingam;
@@ -67,6 +68,8 @@ mod core {
     #[pymodule_export]
     use super::NonFinite;
     #[pymodule_export]
+    use super::bad_cells::{FarCells, judge_cells};
+    #[pymodule_export]
     use super::discovery::{Measure, Queries, choose_root, collider_evidence, regress_out, residual_scores};
     #[pymodule_export]
     use super::independence::{Criterion, Doubts, Estimate, Null, Outcome, Test, dependence, residuals};
@@ -86,6 +89,7 @@ mod core {
         drop(numpy::PyArrayMethods::readonly(floats(module.py(), std::iter::empty()).bind(module.py())));
         runtime::INTERRUPT_CHECK.get_or_init(|| interrupted);
         module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+        module.add("WIDE_GAP", crate::data::WIDE_GAP)?;
         module.add("SIMD_LEVEL", runtime::CHOSEN.0)?;
         module
             .add("SIMD_LEVELS", runtime::available_levels().iter().map(|(name, _)| *name).collect::<Vec<_>>())

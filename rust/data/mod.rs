@@ -1,5 +1,6 @@
 //! Columns and tables.
 
+mod bad_cells;
 mod clip;
 mod column;
 mod doubts;
@@ -8,6 +9,7 @@ mod profile;
 mod ranks;
 mod table;
 
+pub use bad_cells::{FarCells, Verdict, WIDE_GAP, judge_cells};
 pub(crate) use clip::FAR;
 pub use column::Column;
 pub(crate) use column::{BATCH, batches};

@@ -54,7 +54,7 @@ fn sampled(values: &[f64], most: usize) -> impl Iterator<Item = f64> {
 
 /// Whether some stretch of distances from the median holds no more rows than lie beyond it.
 ///
-/// The stretch is narrower and may lie nearer than a gap in `_data/outliers.py`, so rough medians will do.
+/// The stretch is narrower and may lie nearer than a gap in `bad_cells`, so rough medians will do.
 fn may_have_gap(values: &[f64]) -> bool {
     // A float's leading bits are its sign and its size, in bands of which eight make a doubling.
     const SHIFT: u32 = 49;
