@@ -36,7 +36,7 @@ pub fn profiles(columns: &[ArrayView1<f64>]) -> Result<Vec<Profile>> {
         let clipped = raw.clipped()?;
         let (mean, spread) = clipped.scale.raw_moments();
         let (serial, code, scale) = (serial_correlation(&clipped), far_code(&raw), raw.scale);
-        let (is_discrete, may_have_gap) = (has_pile(&values), may_have_gap(&values));
+        let (is_discrete, may_have_gap) = (has_pile(&values), may_have_gap(&values, scale.raw_range));
         vectorized!(|_| values.iter_mut().for_each(|value| *value = scale.apply(*value).abs()));
         let shape = ArrayView1::from(&values).sum() / values.len() as f64;
         Ok(Profile { mean, spread, may_have_gap, is_discrete, shape, serial, code })
@@ -55,32 +55,36 @@ fn sampled(values: &[f64], most: usize) -> impl Iterator<Item = f64> {
 /// Whether some stretch of distances from the median holds no more rows than lie beyond it.
 ///
 /// The stretch is narrower and may lie nearer than a gap in `bad_cells`, so rough medians will do.
-fn may_have_gap(values: &[f64]) -> bool {
-    // A float's leading bits are its sign and its size, in bands of which eight make a doubling.
-    const SHIFT: u32 = 49;
-    const BANDS: usize = 1 << (63 - SHIFT);
+fn may_have_gap(values: &[f64], (least, most): (f64, f64)) -> bool {
+    // In bands.
     const STRETCH: usize = 8;
     // In median distances.
     const NEAREST: f64 = 4.5;
+    // A float's leading bits are its size, in bands of which eight make a doubling.
+    let band_of = |offset: f64| (offset.abs().to_bits() >> 49) as usize;
     let mut sample = Vec::from_iter(sampled(values, 1000));
     let middle = sample.len() / 2;
     let centre = *sample.select_nth_unstable_by(middle, f64::total_cmp).1;
     sample.iter_mut().for_each(|value| *value = (*value - centre).abs());
-    let nearest = NEAREST * *sample.select_nth_unstable_by(middle, f64::total_cmp).1;
-    let innermost = ((nearest.to_bits() >> SHIFT) as usize).max(STRETCH);
-    let mut counts = vec![0u32; 2 * BANDS];
-    for value in values {
-        counts[((value - centre).to_bits() >> SHIFT) as usize] += 1;
+    let innermost = band_of(NEAREST * *sample.select_nth_unstable_by(middle, f64::total_cmp).1);
+    if innermost <= STRETCH {
+        // Most rows have one value, and the stretch inside the nearest other is empty.
+        return least < most;
     }
-    counts.chunks(BANDS).any(|side| {
-        let outermost = side.iter().rposition(|&count| count > 0).unwrap_or(0);
+    // Slot 0 has all that lies inside the innermost stretch.
+    let slot_of = |value: f64| band_of(value - centre).saturating_sub(innermost - STRETCH - 1);
+    let mut counts = vec![[0; 2]; slot_of(least).max(slot_of(most)) + 1];
+    for &value in values {
+        counts[slot_of(value)][usize::from(value > centre)] += 1;
+    }
+    [least, most].into_iter().enumerate().any(|(side, outermost)| {
         let mut beyond = 0;
-        for band in (innermost..=outermost).rev() {
-            beyond += side[band];
-            if 2 * beyond as usize > values.len() {
+        for slot in (STRETCH + 1..=slot_of(outermost)).rev() {
+            beyond += counts[slot][side];
+            if 2 * beyond > values.len() {
                 break;
             }
-            if side[band - STRETCH..band].iter().sum::<u32>() <= beyond {
+            if counts[slot - STRETCH..slot].iter().map(|both| both[side]).sum::<usize>() <= beyond {
                 return true;
             }
         }
@@ -122,4 +126,19 @@ pub fn correlations(values: ArrayView2<f64>) -> Result<Array2<f64>> {
         }
     }
     Ok(total)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_screen_passes_a_gap_on_either_side_and_beside_a_pile() {
+        let passes = |values: &[f64]| profiles(&[values.into()]).unwrap()[0].may_have_gap;
+        let even = Vec::from_iter((-50..=50).map(f64::from));
+        assert!(!passes(&even) && !passes(&[3.0; 30]));
+        for far in [-200.0, 200.0, 1e300] {
+            assert!(passes(&[&even[..], &[far]].concat()) && passes(&[&[3.0; 30][..], &[far]].concat()));
+        }
+    }
 }

@@ -32,7 +32,7 @@ fn is_extreme(column: ArrayView1<f64>, row: usize, count: usize) -> bool {
     !own.is_nan() && (is_highest() || is_lowest())
 }
 
-/// Per cell, whether another column has a rare value there that goes with far cells, as with a rare treatment.
+/// Per cell, whether it is beside a rare value that goes with far cells, as with a rare treatment.
 pub fn beside_rare_values(cells: &FarCells, ordinary: &[ArrayView1<f64>]) -> Result<Vec<bool>> {
     let count = cells.rows.len();
     let mut stays = memory::filled(false, count)?;

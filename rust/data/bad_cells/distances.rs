@@ -57,7 +57,7 @@ impl Distances {
         self.levels[last - 3 * (last - skipped) / 4].distance
     }
 
-    /// How many levels lie beyond the first place, past half of the rows, where the distance grows `gap` times.
+    /// How many levels lie beyond the first gap of this width, past half of the rows.
     pub fn levels_beyond(&self, gap: f64) -> usize {
         let outer_half = &self.levels[..=self.level_of_row(self.rows_off_median / 2)];
         let is_gap = |[outer, inner]: &[Level; 2]| outer.distance / gap > inner.distance;

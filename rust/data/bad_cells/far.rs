@@ -60,6 +60,7 @@ pub fn search(place: usize, column: ArrayView1<f64>) -> Result<Search> {
         sorted.retain(|&value| !bunch.contains(value));
     }
     if !found.far.is_empty() {
+        drop(distances);
         distances = Distances::new(&sorted)?;
     }
     if let Some(bunch) = population(&distances) {
