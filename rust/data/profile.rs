@@ -1,5 +1,6 @@
 //! What discovery needs to know of each column before it starts.
 
+use super::bad_cells::by_value;
 use super::{Column, far_code, serial_correlation};
 use crate::runtime::simd::{dot, vectorized};
 use crate::runtime::{Result, memory, parallel};
@@ -64,9 +65,9 @@ fn may_have_gap(values: &[f64], (least, most): (f64, f64)) -> bool {
     let band_of = |offset: f64| (offset.abs().to_bits() >> 49) as usize;
     let mut sample = Vec::from_iter(sampled(values, 1000));
     let middle = sample.len() / 2;
-    let centre = *sample.select_nth_unstable_by(middle, f64::total_cmp).1;
+    let centre = *sample.select_nth_unstable_by(middle, by_value).1;
     sample.iter_mut().for_each(|value| *value = (*value - centre).abs());
-    let innermost = band_of(NEAREST * *sample.select_nth_unstable_by(middle, f64::total_cmp).1);
+    let innermost = band_of(NEAREST * *sample.select_nth_unstable_by(middle, by_value).1);
     if innermost <= STRETCH {
         // Most rows have one value, and the stretch inside the nearest other is empty.
         return least < most;

@@ -3,6 +3,7 @@
 use crate::data::table::gathered;
 use crate::runtime::{Result, memory};
 use ndarray::{Array1, ArrayView1, CowArray, Ix1};
+use std::cmp::Ordering;
 
 /// Cells of one column that lie together beyond a gap.
 pub struct FarCells {
@@ -53,6 +54,11 @@ pub fn blanked<'a, 'b>(
     Ok(Array1::from(values).into())
 }
 
+/// The order of values that are not missing. It sorts faster than `total_cmp`.
+pub fn by_value(a: &f64, b: &f64) -> Ordering {
+    a.partial_cmp(b).unwrap_or(Ordering::Equal)
+}
+
 /// A copy without the missing cells.
 pub fn present(column: ArrayView1<f64>) -> Result<Vec<f64>> {
     let mut values = gathered(&column)?;
@@ -63,7 +69,7 @@ pub fn present(column: ArrayView1<f64>) -> Result<Vec<f64>> {
 /// The distinct values, each with its count. A missing cell is no value.
 pub fn tally(values: &[f64]) -> Result<Vec<(f64, usize)>> {
     let mut sorted = present(values.into())?;
-    sorted.sort_unstable_by(f64::total_cmp);
+    sorted.sort_unstable_by(by_value);
     Ok(sorted.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect())
 }
 

@@ -1,6 +1,6 @@
 //! Far cells in one column, judged without the other columns.
 
-use super::cells::{FarCells, present};
+use super::cells::{FarCells, by_value, present};
 use super::distances::{Distances, Level};
 use super::tail::{GAP, Tail, WIDE_GAP, most_values};
 use crate::runtime::Result;
@@ -38,7 +38,7 @@ impl Bunch {
     /// `None` without a level.
     fn of<'a>(levels: impl IntoIterator<Item = &'a Level>, gap: f64) -> Option<Self> {
         let mut values = Vec::from_iter(levels.into_iter().map(|level| level.value));
-        values.sort_unstable_by(f64::total_cmp);
+        values.sort_unstable_by(by_value);
         (!values.is_empty()).then_some(Self { values, gap })
     }
 
@@ -53,7 +53,7 @@ pub fn search(place: usize, column: ArrayView1<f64>) -> Result<Search> {
     if sorted.len() < FEWEST_ROWS {
         return Ok(found);
     }
-    sorted.sort_unstable_by(f64::total_cmp);
+    sorted.sort_unstable_by(by_value);
     let mut distances = Distances::new(&sorted)?;
     for bunch in far_bunches(&distances) {
         found.far.extend(bunch.cells(place, column)?);

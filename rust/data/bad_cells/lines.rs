@@ -1,6 +1,6 @@
 //! Whether far cells lie on a line with another column, as with a rare large dose and its effect.
 
-use super::cells::{FarCells, code, present, tally};
+use super::cells::{FarCells, by_value, code, present, tally};
 use super::chance::coincide;
 use super::far::FEWEST_ROWS;
 use super::tail::MOST_ROWS;
@@ -61,7 +61,7 @@ impl<'a, 'b> Lines<'a, 'b> {
 /// With linear interpolation.
 fn quantile(values: &mut [f64], share: f64) -> f64 {
     let position = share * (values.len() - 1) as f64;
-    let (_, &mut low, above) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
+    let (_, &mut low, above) = values.select_nth_unstable_by(position as usize, by_value);
     let high = above.iter().copied().reduce(f64::min).unwrap_or(low);
     low + position.fract() * (high - low)
 }

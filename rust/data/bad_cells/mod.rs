@@ -9,6 +9,7 @@ mod lines;
 mod tail;
 
 pub use cells::FarCells;
+pub(super) use cells::by_value;
 pub use tail::WIDE_GAP;
 
 use crate::runtime::{Result, parallel};
