@@ -8,6 +8,7 @@ from lingic._data.typing import Floats, Indices, Mask
 from lingic._models.mechanisms import Node
 
 VERSION: str
+WIDE_GAP: float
 SIMD_LEVEL: str
 SIMD_LEVELS: list[str]
 
@@ -109,6 +110,17 @@ def regress_out(table: Floats, root: int, targets: list[int]) -> None: ...
 class Queries:
     def __init__(self, adjacent: Mask, testable: Mask, depth: int) -> None: ...
     def take(self, most: int) -> tuple[Indices, int]: ...
+
+class FarCells:
+    column: int
+    rows: Indices
+    values: Floats
+    gap: float
+    code: float | None
+
+def judge_cells(
+    columns: list[Floats], suspects: list[int], labelled: list[int], categories: list[int]
+) -> tuple[list[FarCells], list[FarCells]]: ...
 
 class FittedEdge:
     cause: int
