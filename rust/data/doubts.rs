@@ -226,8 +226,9 @@ fn counted_share(columns: &[ArrayView1<f64>]) -> Result<f64> {
     // Ties explain the repeats if either half of the columns would have many more.
     let [first, second] = halves(columns)?;
     let (first, second) = (Tally::new(&first)?.distinct, Tally::new(&second)?.distinct);
-    let unexplained = first.max(second) as f64 > whole.distinct as f64 - 0.25 * whole.repeats as f64
-        && first.min(second) * 10 > whole.distinct;
+    let slack = 0.25 * whole.repeats.min(whole.distinct) as f64;
+    let unexplained =
+        first.max(second) as f64 > whole.distinct as f64 - slack && first.min(second) * 10 > whole.distinct;
     Ok(if unexplained { share } else { 0.0 })
 }
 

@@ -112,10 +112,11 @@ impl Search {
         Ok(Move { gain: best.0, place: best.1, changes })
     }
 
-    fn best_move(&self, selector: &Selector, score: &impl Score, from: usize) -> Result<Move> {
-        let (back, forth) =
-            (self.scan(selector, score, from, false, None)?, self.scan(selector, score, from, true, None)?);
-        Ok(if forth.gain > back.gain + LEAST_GAIN { forth } else { back })
+    /// A scan takes roughly `nanos`.
+    fn best_move(&self, selector: &Selector, score: &impl Score, from: usize, nanos: usize) -> Result<Move> {
+        let mut moves = parallel::map(2, nanos, |way| self.scan(selector, score, from, way == 1, None))?;
+        let is_forward = moves[1].gain > moves[0].gain + LEAST_GAIN;
+        Ok(moves.swap_remove(usize::from(is_forward)))
     }
 
     fn apply(&mut self, from: usize, Move { place, changes, .. }: Move) {
@@ -150,7 +151,7 @@ impl Search {
         );
         if let Some(nanos) = nanos {
             let gains = parallel::map(due.len(), nanos, |index| {
-                Ok(self.best_move(selector, score, self.place(due[index]))?.gain)
+                Ok(self.best_move(selector, score, self.place(due[index]), 0)?.gain)
             })?;
             due.iter().for_each(|&node| self.waiting[node] = false);
             due = due.into_iter().zip(gains).filter(|(_, gain)| *gain > 0.0).map(|(node, _)| node).collect();
@@ -159,7 +160,7 @@ impl Search {
         for node in due {
             parallel::poll()?;
             let from = self.place(node);
-            let found = self.best_move(selector, score, from)?;
+            let found = self.best_move(selector, score, from, nanos.unwrap_or(0) / 2)?;
             if found.gain > 0.0 {
                 self.apply(from, found);
                 moved += 1;

@@ -4,7 +4,7 @@ use super::maximize::{Point, quasi_newton};
 use super::outcome::Levels;
 use super::regressors::{Regressor, Sorted};
 use super::{Draw, Law, Mechanism};
-use crate::runtime::simd::{LANES, add_scaled, dot, exp, load, splat, vectorized};
+use crate::runtime::simd::{LANES, add_scaled, dot, exp, ln, load, splat, vectorized};
 use crate::runtime::{Result, parallel};
 use fearless_simd::prelude::*;
 use ndarray::Array2;
@@ -49,9 +49,7 @@ pub fn fit(levels: &Levels, regressors: &[Regressor]) -> Result<Mechanism> {
     let width = labels.next_multiple_of(LANES);
     let mut at = vec![0.0; (last + 1) * width];
     at[last * width..].fill(NEVER);
-    for (intercept, rows) in at[last * width..].iter_mut().zip(&data.levels) {
-        *intercept = (rows.len() as f64).ln();
-    }
+    at[last * width..].iter_mut().zip(&data.counts).for_each(|(intercept, count)| *intercept = count.ln());
     let observed = Sums::observed(&data, width);
     let best = quasi_newton(
         &mut at,
@@ -84,11 +82,12 @@ impl Sums {
         let (mut plain, mut squares) = (vec![0.0; size], vec![0.0; size]);
         for (label, rows) in data.levels.iter().enumerate() {
             let mut own = vec![0.0; data.slope_count + 1];
-            data.add_sums(rows.clone(), &data.is_row, &mut own);
-            own[data.slope_count] = rows.len() as f64;
+            data.add_sums(rows.clone(), &data.repeats, &mut own);
+            own[data.slope_count] = data.counts[label];
             own.iter().enumerate().for_each(|(place, &sum)| plain[place * width + label] = sum);
             for (place, values) in &data.numbers {
-                squares[place * width + label] = dot(&values[rows.clone()], &values[rows.clone()]);
+                squares[place * width + label] =
+                    rows.clone().map(|row| data.repeats[row] * values[row] * values[row]).sum();
             }
         }
         Self { plain, squares }
@@ -160,13 +159,16 @@ fn log_likelihood(data: &Sorted, observed: &Sums, at: &[f64]) -> Result<Point<Su
                     *total += cell.reduce_sum();
                 }
             }
-            value -=
-                largest[..rows.len()].iter().sum::<f64>() + totals[..rows.len()].iter().product::<f64>().ln();
+            let (repeats, mut logs, mut scales) = (&data.repeats[rows.clone()], [0.0; BATCH], [0.0; BATCH]);
+            for row in 0..rows.len() {
+                (logs[row], scales[row]) = (largest[row] + ln(totals[row]), repeats[row] / totals[row]);
+            }
+            value -= dot(&logs[..rows.len()], repeats);
 
             for (block, cells) in cells.iter_mut().enumerate() {
                 let mut sum = load(simd, &expected[last + block]);
-                for (cell, total) in cells[..rows.len()].iter_mut().zip(&totals) {
-                    *cell *= total.recip();
+                for (cell, &scale) in cells[..rows.len()].iter_mut().zip(&scales) {
+                    *cell *= scale;
                     sum += *cell;
                 }
                 sum.store_array(&mut expected[last + block]);
@@ -179,9 +181,9 @@ fn log_likelihood(data: &Sorted, observed: &Sums, at: &[f64]) -> Result<Point<Su
                     sum.store_array(&mut expected[place]);
                     square.store_array(&mut squares[place]);
                 }
-                for places in &data.labels {
-                    for (cell, &place) in cells.iter().zip(&places[rows.clone()]) {
-                        let own = &mut expected[place as usize * blocks + block];
+                for (cell, row) in cells.iter().zip(rows.clone()) {
+                    for places in &data.labels {
+                        let own = &mut expected[places[row] as usize * blocks + block];
                         (load(simd, own) + *cell).store_array(own);
                     }
                 }

@@ -9,7 +9,7 @@ use super::{Draw, Law, Mechanism};
 use crate::runtime::simd::{LANES, dot, exp, load, vectorized};
 use crate::runtime::{Result, memory};
 use fearless_simd::prelude::*;
-use ndarray::Array2;
+use ndarray::{Array2, aview1};
 
 const LARGEST_COUNT: f64 = 1000.0;
 const LARGEST_INDEX: f64 = 40.0;
@@ -64,13 +64,14 @@ pub fn suits(levels: &Levels) -> bool {
 /// The gain is over a free chance for each count, as that of an ordered fit is.
 pub fn fit(levels: &Levels, regressors: &[Regressor]) -> Result<Mechanism> {
     let data = Sorted::new(&levels.rows, regressors)?;
-    let (mut counts, mut log_factorials) = (memory::filled(0.0, data.is_row.len())?, 0.0);
-    for (rows, &count) in data.levels.iter().zip(&levels.values) {
-        counts[rows.clone()].fill(count);
-        log_factorials += rows.len() as f64 * (1..=count as usize).map(|k| (k as f64).ln()).sum::<f64>();
+    // Each row's count times its repeats.
+    let (mut counts, mut log_factorials) = (memory::copy(&data.repeats)?, 0.0);
+    for (level, &count) in levels.values.iter().enumerate() {
+        counts[data.levels[level].clone()].iter_mut().for_each(|own| *own *= count);
+        log_factorials += data.counts[level] * (1..=count as usize).map(|k| (k as f64).ln()).sum::<f64>();
     }
     let mut at = vec![0.0; data.slope_count];
-    at.push((dot(&counts, &data.is_row) / data.rows()).ln());
+    at.push((aview1(&counts).sum() / data.rows()).ln());
     let best = newton(&mut at, data.tolerance(), |at| log_likelihood(&data, &counts, at))? - log_factorials;
     Ok(Mechanism {
         law: Box::new(Count { intercept: at[data.slope_count] }),
@@ -81,17 +82,17 @@ pub fn fit(levels: &Levels, regressors: &[Regressor]) -> Result<Mechanism> {
 
 /// Up to a constant. `at` has the slopes and then the intercept.
 fn log_likelihood(data: &Sorted, counts: &[f64], at: &[f64]) -> Result<Point<Array2<f64>>> {
-    let (last, mut index, mut means) = (data.slope_count, data.index(at)?, memory::copy(&data.is_row)?);
+    let (last, mut index, mut means) = (data.slope_count, data.index(at)?, memory::copy(&data.repeats)?);
     let blocks = index.as_chunks_mut::<LANES>().0.iter_mut().zip(means.as_chunks_mut::<LANES>().0);
     vectorized!(|simd| for (index, mean) in blocks {
         let bounded = (load(simd, index) + at[last]).min(LARGEST_INDEX).max(-LARGEST_INDEX);
         bounded.store_array(index);
         (exp(simd, bounded - LARGEST_INDEX) * LARGEST_INDEX.exp() * load(simd, mean)).store_array(mean);
     });
-    let (total, mut gradient) = (dot(&means, &data.is_row), vec![0.0; at.len()]);
+    let (total, mut gradient) = (aview1(&means).sum(), vec![0.0; at.len()]);
     let errors = memory::collect(counts.iter().zip(&means).map(|(count, mean)| count - mean))?;
     data.add_sums(data.all(), &errors, &mut gradient);
-    gradient[last] = dot(&errors, &data.is_row);
+    gradient[last] = aview1(&errors).sum();
     let mut curvature = data.products(data.all(), &means, at.len())?;
     data.add_sums(data.all(), &means, curvature.row_mut(last).into_slice().expect("rows are contiguous"));
     curvature[[last, last]] = total;

@@ -8,7 +8,7 @@ use super::maximize::{Point, newton};
 use super::outcome::Levels;
 use super::regressors::{Regressor, Sorted};
 use super::{Draw, Law, Mechanism};
-use crate::runtime::simd::{LANES, load, splat, vectorized};
+use crate::runtime::simd::{LANES, ln_lanes, load, splat, vectorized};
 use crate::runtime::{Result, memory};
 use fearless_simd::prelude::*;
 use ndarray::Array2;
@@ -214,49 +214,44 @@ impl RowTerms {
     fn fill(&mut self, data: &Sorted, link: Link, cuts: &[f64], level: usize) -> LevelSums {
         let (upper, lower) = (cuts.get(level), level.checked_sub(1).map(|below| &cuts[below]));
         let blocks = data.levels[level].start / LANES..data.levels[level].end.div_ceil(LANES);
-        let is_row = data.is_row.as_chunks::<LANES>().0;
+        let repeats = data.repeats.as_chunks::<LANES>().0;
         let [by_index, weights, with_upper, with_lower] =
             [&mut self.by_index, &mut self.weights, &mut self.with_upper, &mut self.with_lower]
                 .map(|values| values.as_chunks_mut::<LANES>().0);
         vectorized!(|simd| {
             let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
-            let (mut value, mut sums) = (0.0, [zero; 5]);
-            // One logarithm serves as many chances as a product can hold.
-            for first in blocks.clone().step_by(32) {
-                let mut product = one;
-                for block in first..blocks.end.min(first + 32) {
-                    let (is_row, index) = (load(simd, &is_row[block]), load(simd, &by_index[block]));
-                    let [a, a_slope, a_bend] = match upper {
-                        Some(&cut) => link.with_derivatives(simd, -index + cut),
-                        None => [one, zero, zero],
-                    };
-                    let [b, b_slope, b_bend] = match lower {
-                        Some(&cut) => link.with_derivatives(simd, -index + cut),
-                        None => [zero; 3],
-                    };
-                    let chance = a - b + FLOOR;
-                    product *= (chance - 1.0).mul_add(is_row, 1.0);
-                    let per_chance = is_row / chance;
-                    let (by_a, by_b) = (a_slope * per_chance, -b_slope * per_chance);
-                    let aa = by_a * by_a - a_bend * per_chance;
-                    let bb = by_b * by_b + b_bend * per_chance;
-                    let ab = by_a * by_b;
-                    sums = [sums[0] + by_a, sums[1] + by_b, sums[2] + aa, sums[3] + bb, sums[4] + ab];
-                    (-by_a - by_b).store_array(&mut by_index[block]);
-                    (aa + ab + ab + bb).store_array(&mut weights[block]);
-                    (-aa - ab).store_array(&mut with_upper[block]);
-                    (-bb - ab).store_array(&mut with_lower[block]);
-                }
-                value += product.to_array().map(crate::runtime::simd::ln).iter().sum::<f64>();
+            let (mut value, mut sums) = (zero, [zero; 5]);
+            for block in blocks {
+                let (repeats, index) = (load(simd, &repeats[block]), load(simd, &by_index[block]));
+                let [a, a_slope, a_bend] = match upper {
+                    Some(&cut) => link.with_derivatives(simd, -index + cut),
+                    None => [one, zero, zero],
+                };
+                let [b, b_slope, b_bend] = match lower {
+                    Some(&cut) => link.with_derivatives(simd, -index + cut),
+                    None => [zero; 3],
+                };
+                let chance = a - b + FLOOR;
+                value = ln_lanes(simd, chance).mul_add(repeats, value);
+                let per_chance = one / chance;
+                let (by_a, by_b) = (a_slope * per_chance, -b_slope * per_chance);
+                let aa = (by_a * by_a - a_bend * per_chance) * repeats;
+                let bb = (by_b * by_b + b_bend * per_chance) * repeats;
+                let (ab, by_a, by_b) = (by_a * by_b * repeats, by_a * repeats, by_b * repeats);
+                sums = [sums[0] + by_a, sums[1] + by_b, sums[2] + aa, sums[3] + bb, sums[4] + ab];
+                (-by_a - by_b).store_array(&mut by_index[block]);
+                (aa + ab + ab + bb).store_array(&mut weights[block]);
+                (-aa - ab).store_array(&mut with_upper[block]);
+                (-bb - ab).store_array(&mut with_lower[block]);
             }
-            let [by_upper, by_lower, upper_bend, lower_bend, crossed] = [
-                sums[0].reduce_sum(),
-                sums[1].reduce_sum(),
-                sums[2].reduce_sum(),
-                sums[3].reduce_sum(),
-                sums[4].reduce_sum(),
-            ];
-            LevelSums { value, by_upper, by_lower, upper_bend, lower_bend, crossed }
+            LevelSums {
+                value: value.reduce_sum(),
+                by_upper: sums[0].reduce_sum(),
+                by_lower: sums[1].reduce_sum(),
+                upper_bend: sums[2].reduce_sum(),
+                lower_bend: sums[3].reduce_sum(),
+                crossed: sums[4].reduce_sum(),
+            }
         })
     }
 }

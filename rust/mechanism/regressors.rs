@@ -1,5 +1,6 @@
 //! The numbers that terms turn into, and their sums over the rows.
 
+use super::seeds::mix;
 use crate::runtime::simd::{LANES, add_scaled, dot, vectorized};
 use crate::runtime::{Result, memory, parallel};
 use ndarray::Array2;
@@ -37,52 +38,66 @@ pub fn add_index(regressors: &[Regressor], mut slopes: &[f64], first: usize, sum
 
 /// Regressors on rows that are sorted by the outcome's level, with each level padded to whole blocks.
 pub struct Sorted {
-    /// 1 on a row and 0 on padding.
-    pub is_row: Vec<f64>,
+    /// How many of the table's rows each one stands for. It is 0 on padding.
+    pub repeats: Vec<f64>,
     /// Each with the place of its slope.
     pub numbers: Vec<(usize, Vec<f64>)>,
     /// Per category, the place of each row's slope.
     pub labels: Vec<Vec<u32>>,
     pub slope_count: usize,
-    /// The rows of each level, without the padding.
+    /// Per level: its rows without the padding, and how many they stand for.
     pub levels: Vec<Range<usize>>,
+    pub counts: Vec<f64>,
 }
 
 impl Sorted {
     pub fn new(levels: &[Vec<usize>], regressors: &[Regressor]) -> Result<Self> {
-        let (mut ranges, mut length) = (Vec::new(), 0);
-        for rows in levels {
-            ranges.push(length..length + rows.len());
-            length += rows.len().next_multiple_of(LANES);
+        // With categories a fit is slow enough, and repeats are common enough, to look for them.
+        let has_labels = regressors.iter().any(|regressor| matches!(regressor, Regressor::Labels(..)));
+        let (mut rows, mut repeats, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
+        for own in levels {
+            let first = rows.len();
+            if has_labels {
+                for equal in hashed(own, regressors)?.chunk_by(|a, b| a.0 == b.0) {
+                    rows.push(equal[0].1);
+                    repeats.push(equal.len() as f64);
+                }
+            } else {
+                rows.extend(own);
+                repeats.resize(rows.len(), 1.0);
+            }
+            ranges.push(first..rows.len());
+            rows.resize(rows.len().next_multiple_of(LANES), own[0]);
+            repeats.resize(rows.len(), 0.0);
         }
         let (mut numbers, mut labels, mut place) = (Vec::new(), Vec::new(), 0);
         for regressor in regressors {
             match regressor {
                 Regressor::Numbers(values) => {
-                    numbers.push((place, gathered(levels, length, 0.0, |row| values[row])?));
+                    numbers.push((place, memory::collect(rows.iter().map(|&row| values[row]))?))
                 }
                 Regressor::Labels(codes, _) => {
-                    labels.push(gathered(levels, length, place as u32, |row| place as u32 + codes[row])?);
+                    labels.push(memory::collect(rows.iter().map(|&row| place as u32 + codes[row]))?)
                 }
             }
             place += regressor.slope_count();
         }
-        let is_row = gathered(levels, length, 0.0, |_| 1.0)?;
-        Ok(Self { is_row, numbers, labels, slope_count: place, levels: ranges })
+        let counts = levels.iter().map(|rows| rows.len() as f64).collect();
+        Ok(Self { repeats, numbers, labels, slope_count: place, levels: ranges, counts })
     }
 
     pub fn rows(&self) -> f64 {
-        self.levels.iter().map(|rows| rows.len() as f64).sum()
+        self.counts.iter().sum()
     }
 
     pub fn all(&self) -> Range<usize> {
-        0..self.is_row.len()
+        0..self.repeats.len()
     }
 
     /// The log-likelihood with no regressors.
     pub fn marginal(&self) -> f64 {
         let n = self.rows();
-        self.levels.iter().map(|rows| rows.len() as f64 * (rows.len() as f64 / n).ln()).sum()
+        self.counts.iter().map(|count| count * (count / n).ln()).sum()
     }
 
     /// A fit this close to the best log-likelihood is good enough to compare graphs by.
@@ -91,7 +106,7 @@ impl Sorted {
     }
 
     pub fn index(&self, slopes: &[f64]) -> Result<Vec<f64>> {
-        let mut index = memory::filled(0.0, self.is_row.len())?;
+        let mut index = memory::filled(0.0, self.repeats.len())?;
         for (place, values) in &self.numbers {
             add_scaled(&mut index, slopes[*place], values);
         }
@@ -112,8 +127,11 @@ impl Sorted {
 
     /// The `weights` are those of the rows alone.
     fn add_label_sums(&self, rows: Range<usize>, weights: &[f64], sums: &mut [f64]) {
-        for places in &self.labels {
-            places[rows.clone()].iter().zip(weights).for_each(|(&place, own)| sums[place as usize] += own);
+        // Row by row, as a common label's sum would otherwise wait for itself.
+        if !self.labels.is_empty() {
+            for (row, weight) in rows.zip(weights) {
+                self.labels.iter().for_each(|places| sums[places[row] as usize] += weight);
+            }
         }
     }
 
@@ -152,28 +170,31 @@ fn poll_if_long(products: usize) -> Result<()> {
     if products > 100_000 { parallel::poll() } else { Ok(()) }
 }
 
-fn gathered<T: Copy>(
-    levels: &[Vec<usize>],
-    length: usize,
-    padding: T,
-    value: impl Fn(usize) -> T,
-) -> Result<Vec<T>> {
-    let mut values = memory::reserved(length)?;
-    for rows in levels {
-        values.extend(rows.iter().map(|&row| value(row)));
-        values.resize(values.len().next_multiple_of(LANES), padding);
+/// The rows, each after a hash of its regressors, and sorted by that.
+fn hashed(rows: &[usize], regressors: &[Regressor]) -> Result<Vec<(u64, usize)>> {
+    let mut keys = memory::collect(rows.iter().map(|&row| (1, row)))?;
+    for regressor in regressors {
+        match regressor {
+            Regressor::Numbers(values) => {
+                keys.iter_mut().for_each(|(key, row)| *key = mix(*key, values[*row].to_bits()))
+            }
+            Regressor::Labels(codes, _) => {
+                keys.iter_mut().for_each(|(key, row)| *key = mix(*key, codes[*row].into()))
+            }
+        }
     }
-    Ok(values)
+    keys.sort_unstable_by_key(|(key, _)| *key);
+    Ok(keys)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use ndarray::{Array1, Axis, aview1};
+    use ndarray::{Array1, Axis};
 
     #[test]
     fn labels_sum_as_their_indicators_do() {
-        let x = Vec::from_iter((0..21).map(|row| f64::from(row).sin()));
+        let x = Vec::from_iter((0..21).map(|row| f64::from(row % 2) - 0.3));
         let [a, b] = [3, 4].map(|count| Vec::from_iter((0..21).map(|row| row * row % 7 % count)));
         let regressors = [Regressor::Labels(&a, 3), Regressor::Numbers(&x), Regressor::Labels(&b, 4)];
         let dense = Array2::from_shape_fn((21, 8), |(row, place)| match place {
@@ -182,11 +203,12 @@ mod tests {
             _ => f64::from(b[row] + 4 == place as u32),
         });
         let sorted = Sorted::new(&[Vec::from_iter(0..21)], &regressors).unwrap();
-        let (weights, slopes) = (Array1::linspace(1.0, 2.0, 21), Array1::linspace(-1.0, 2.0, 8));
-        let products = sorted.products(0..21, weights.as_slice().unwrap(), 8).unwrap();
-        let weighted = &dense * &weights.view().insert_axis(Axis(1));
-        assert!((products - weighted.t().dot(&dense)).iter().all(|error| error.abs() < 1e-12));
+        assert!(sorted.levels[0].len() < 21);
+        let slopes = Array1::linspace(-1.0, 2.0, 8);
         let index = sorted.index(slopes.as_slice().unwrap()).unwrap();
-        assert!((dense.dot(&slopes) - aview1(&index[..21])).iter().all(|error| error.abs() < 1e-12));
+        let weights = Vec::from_iter(index.iter().zip(&sorted.repeats).map(|(a, b)| a * b));
+        let weighted = &dense * &dense.dot(&slopes).insert_axis(Axis(1));
+        let products = sorted.products(sorted.all(), &weights, 8).unwrap();
+        assert!((products - weighted.t().dot(&dense)).iter().all(|error| error.abs() < 1e-12));
     }
 }

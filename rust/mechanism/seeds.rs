@@ -6,10 +6,14 @@ use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use std::collections::HashMap;
 
+/// A hash of a further value.
+pub fn mix(hash: u64, value: u64) -> u64 {
+    SplitMix64::seed_from_u64(hash ^ value).next_u64()
+}
+
 /// The columns, one to a row of `table`, must be standardised. Equal rows get different seeds, or they would
 /// all change alike.
 pub fn row_seeds(table: ArrayView2<f64>) -> Result<Vec<u64>> {
-    let mix = |seed: u64, value: u64| SplitMix64::seed_from_u64(seed ^ value).next_u64();
     let mut seeds = memory::filled(0, table.ncols())?;
     for column in table.rows() {
         // Rounded, so that a change of units leaves them the same.

@@ -105,6 +105,15 @@ pub fn ln(x: f64) -> f64 {
     power * std::f64::consts::LN_2 + ratio * series
 }
 
+#[inline(always)]
+pub fn ln_lanes<S: Simd>(simd: S, values: f64x8<S>) -> f64x8<S> {
+    let mut block = values.to_array();
+    for value in &mut block {
+        *value = ln(*value);
+    }
+    load(simd, &block)
+}
+
 /// About the identity near zero, and within `bound` of it.
 #[inline(always)]
 pub fn bend(value: f64, bound: f64) -> f64 {

@@ -10,6 +10,7 @@ from typing import Any
 
 #: Seconds before a bar appears.
 DELAY = 1.0
+PACKAGE = str(Path(__file__).parents[1])
 
 Advance = Callable[[int], None]
 
@@ -24,8 +25,8 @@ def without_warnings() -> warnings.catch_warnings[None]:
 
 def warn(message: str) -> None:
     """Warns at the line that called into the package."""
-    level, frame, package = 1, sys._getframe(), str(Path(__file__).parents[1])
-    while frame.f_back and frame.f_code.co_filename.startswith(package):
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, LingicWarning, stacklevel=level)
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -140,4 +141,4 @@ def encode(items: Sequence[Any], order: Sequence[Name] | None = None) -> tuple[F
 
 
 def _look_up(codes: dict[Any, float], items: Sequence[Any]) -> Floats:
-    return np.array([codes.get(item, np.nan) for item in items], np.float64)
+    return np.fromiter(map(codes.get, items, repeat(np.nan)), np.float64, len(items))

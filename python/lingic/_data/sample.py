@@ -90,8 +90,10 @@ def _to_sample(
     size = len(series.names) - len(reading.conditions)
     if bad:
         series = with_cells(series, bad, as_missing=True)
-        for place in {series.names.index(cells.column) for cells in bad}:
-            profiles[place] = profiles_of([series.columns[place]])[0]
+        places = list({series.names.index(cells.column) for cells in bad})
+        cleaned = profiles_of([series.columns[place] for place in places])
+        for place, profile in zip(places, cleaned, strict=True):
+            profiles[place] = profile
     reading = replace(
         reading,
         kinds=_kinds(series, profiles, reading.kinds),

@@ -125,9 +125,9 @@ def _varying(whole: Sample) -> Linear:
     keys[whole.table.categories[: whole.size]] = 2
     keys += [3 * name.steps if isinstance(name, Lag) else 0 for name in whole.names]
     varying = np.flatnonzero([own.spread > 0 for own in whole.profiles])
-    if (np.diff(np.sort(keys[varying])) < 1e-9).any():
+    plain = ~whole.table.categories[: whole.size]
+    if (np.diff(np.sort(keys[varying[plain[varying]]])) < 1e-9).any():
         # The correlations tell apart columns with the same values, such as ranks.
-        plain = ~whole.table.categories[: whole.size]
         correlations = Linear.of(whole).correlations[: whole.size, : whole.size]
         keys[plain] += (correlations[np.ix_(plain, plain)] ** 2).sum(axis=1)
     rising = varying[np.argsort(keys[varying])]

@@ -15,7 +15,7 @@ from lingic._independence.kernel import Lingic
 from lingic._models import normality
 from lingic._models.base import observed, read_as
 from lingic._models.check_result import GraphCheck, serial_advice
-from lingic._models.implications import Finding, Implications, PanelImplications
+from lingic._models.implications import Finding, Implications, PanelImplications, serial_nodes
 from lingic._models.latents import Subsets, indicator_table
 from lingic._models.linear import Linear
 
@@ -33,10 +33,11 @@ def check(
         linear = Linear.of(sample)
         found, own = list(_clusters(graph, linear)), list[Finding]()
         errors = dict(enumerate(linear.values[: sample.size]))
+        serial = serial_nodes(sample, errors)
     else:
         is_panel = graph.lags and graph.unit is not None
         implied = (PanelImplications if is_panel else Implications)(graph, Linear.of(sample))
-        own, errors = implied.against_parents(), implied.errors
+        own, errors, serial = implied.against_parents(), implied.errors, implied.serial()
         found = own + implied.against_others()
     names = sample.names
     failed = sorted((one for one in found if one.pvalue * len(found) <= alpha), key=lambda one: one.pvalue)
@@ -48,10 +49,6 @@ def check(
         for node, error in errors.items()
         if not sample.is_discrete(node)
     }
-    places = _core.serial_columns(
-        list(errors.values()), [] if graph.lags else sample.table.columns, each_alone=True
-    )
-    serial = [node for place, node in enumerate(errors) if place in places]
     dependent = tuple(dict.fromkeys(names[node] for node, _, pvalue in own if pvalue * len(found) <= alpha))
     advice = [serial_advice(graph.lags)] if serial else []
     # Rows that are not independent make any test fail, so they come first.

@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 
 from lingic import _core
 from lingic._data.feedback import Progress
+from lingic._data.sample import Sample
 from lingic._data.table import Table
 from lingic._data.typing import Floats, Mask
 from lingic._graphs.graph import CausalGraph
@@ -28,6 +29,7 @@ BATCH = 2000
 #: A discrete node's link is no part of the graph's claim. A wrong one lets a curve add up to this share of
 #: what the parents explain.
 LINK_SHARE = 0.08
+SERIAL_LEVEL = 1e-3
 
 Pair = tuple[int, int]
 
@@ -38,6 +40,13 @@ class Finding(NamedTuple):
     node: int
     other: int
     pvalue: float
+
+
+def serial_nodes(sample: Sample, errors: dict[int, Floats]) -> list[int]:
+    """Those whose error resembles that of the next row."""
+    sort_keys = [] if sample.reading.lags else sample.table.columns
+    places = _core.serial_columns(list(errors.values()), sort_keys, each_alone=True)
+    return [node for place, node in enumerate(errors) if place in places]
 
 
 class Implications:
@@ -133,6 +142,9 @@ class Implications:
             ]
         return found
 
+    def serial(self) -> list[int]:
+        return serial_nodes(self.sample, self.errors)
+
     def _columns(self) -> dict[int, Floats]:
         """The nodes, less what is given. A category keeps its codes."""
         table = self.sample.table
@@ -179,6 +191,10 @@ class PanelImplications(Implications):
 
     def _error(self, node: int) -> Floats:
         return np.asarray(self._fit(node).errors[0])
+
+    def serial(self) -> list[int]:
+        """Short series give rough slopes, whose error makes the residuals look serial too."""
+        return [node for node in super().serial() if self._fit(node).serial_pvalue() < SERIAL_LEVEL]
 
     def _by_shape(self, pairs: list[Pair]) -> list[Finding]:
         is_category, is_instrumented = self.sample.table.categories, self.equations.is_instrumented

@@ -60,12 +60,23 @@ class PanelEquation:
         #: Per column of the node; NaN in the rows that are not used.
         self.errors: Floats = forward[: len(own)] - slopes.values.T @ forward[len(own) :]
         self._regressors = columns[places]
+        self._past_errors = panel.backward[own] - slopes.values.T @ panel.backward[regressors]
         #: Each row's pull on the slopes, for an error of 1.
         self._pulls = slopes.covariance @ slopes.stand_ins @ columns / max(columns.shape[1], 1)
 
     def slope_pvalue(self, other: int) -> float:
-        """A score test that another node has no slope here. The fitted slopes' error drops out of it."""
-        instruments = np.nan_to_num(self.panel.backward[self.panel.linear.columns[other]][:, self.is_used])
+        """That another node has no slope here."""
+        return self._score_test(self.panel.backward[self.panel.linear.columns[other]])
+
+    def serial_pvalue(self) -> float:
+        """That the last step's error has none."""
+        last = np.roll(self._past_errors, 1, axis=1)
+        last[:, np.diff(self.panel.units, prepend=-1) != 0] = np.nan
+        return self._score_test(last)
+
+    def _score_test(self, instruments: Floats) -> float:
+        """The fitted slopes' error drops out of it."""
+        instruments = np.nan_to_num(instruments[:, self.is_used])
         instruments -= instruments @ self._regressors.T @ self._pulls
         errors = self.errors[:, self.is_used]
         scores = instruments @ errors.T / np.sqrt(instruments**2 @ errors.T**2 + 1e-12)
