@@ -7,6 +7,7 @@ use crate::runtime::{Result, memory};
 use ndarray::Array1;
 use std::array::from_fn;
 use std::ops::Range;
+use std::sync::Mutex;
 
 /// The fits that are evaluated together, as many as the registers hold.
 const BATCH: usize = 4;
@@ -129,31 +130,29 @@ impl Smoother {
 
     pub fn residuals(&self, fits: &[&Fit]) -> Result<Vec<Vec<f64>>> {
         let weights = self.weights(&Vec::from_iter(fits.iter().map(|fit| fit.coordinates.as_slice())));
-        let shares = self.design(&[]).fold(
-            self.basis.width * fits.len() / 16,
-            || vec![Vec::new(); fits.len()],
-            |outs, rows, strips| {
-                for ((outs, weights), fits) in outs.chunks_mut(BATCH).zip(&weights).zip(fits.chunks(BATCH)) {
-                    for ((out, fitted), fit) in
-                        outs.iter_mut().zip(&Strip::combinations(strips, weights)).zip(fits)
-                    {
-                        out.extend(
-                            fit.column[rows.clone()].iter().zip(&fitted.0).map(|(own, fit)| own - fit),
-                        );
-                    }
+        let residuals = fits.iter().map(|fit| memory::copy(fit.column).map(Mutex::new));
+        let residuals = residuals.collect::<Result<Vec<_>>>()?;
+        let subtract = |_: &mut (), rows: Range<usize>, strips: &[Strip]| {
+            for (residuals, weights) in residuals.chunks(BATCH).zip(&weights) {
+                for (residual, fitted) in residuals.iter().zip(&Strip::combinations(strips, weights)) {
+                    add_scaled(
+                        &mut residual.lock().expect("no thread panics")[rows.clone()],
+                        -1.0,
+                        &fitted.0,
+                    );
                 }
-            },
-        )?;
+            }
+        };
+        self.design(&[]).fold(self.basis.width * fits.len() / 16, || (), subtract)?;
         // The fixed effects are quicker taken out of the results than out of every function.
-        let residual = |place: usize| {
-            let mut values = memory::reserved(self.rows)?;
-            shares.iter().for_each(|share| values.extend(&share[place]));
+        let finish = |residual: Mutex<Vec<f64>>| {
+            let mut values = residual.into_inner().expect("no thread panics");
             if let Some(effects) = &self.basis.effects {
                 effects.remove_from(&mut values)?;
             }
             Ok(values)
         };
-        (0..fits.len()).map(residual).collect()
+        residuals.into_iter().map(finish).collect()
     }
 
     pub fn remove_from(&mut self, columns: &[&[f64]]) -> Result<Vec<Vec<f64>>> {

@@ -13,6 +13,9 @@ pub enum After {
     Curves,
 }
 
+/// A row's residuals. They are read in no order, so in single precision more of them stay in the cache.
+type Row = [f32; 4];
+
 /// A line resolves about this distance in normal scores.
 const SPACING_OF_A_LINE: f64 = 4.0;
 
@@ -22,7 +25,9 @@ const SPACING_OF_A_LINE: f64 = 4.0;
 pub fn add(basis: &mut Basis, residuals: [&[f64]; 4], after: After) -> Result<()> {
     let n = residuals[0].len();
     let scales = residuals.map(|values| (dot(values, values) / n as f64 + 1e-12).sqrt().recip());
-    let rows = memory::collect((0..n).map(|row| from_fn(|k| residuals[k][row] * scales[k])))?;
+    let [a, b, c, d] = residuals;
+    let rows = a.iter().zip(b).zip(c).zip(d).map(|(((a, b), c), d)| [a, b, c, d]);
+    let rows = memory::collect(rows.map(|row| from_fn(|k| (row[k] * scales[k]) as f32)))?;
     let found = parallel::map(basis.variables.len(), 3 * n, |variable| {
         let own = &basis.variables[variable];
         // A missed step costs more than a needless one. But each round after the first costs a whole fit.
@@ -43,12 +48,12 @@ struct Cut {
     sums: [f64; 4],
 }
 
-fn largest_cusum(variable: &Variable, rows: &[[f64; 4]]) -> Option<Cut> {
+fn largest_cusum(variable: &Variable, rows: &[Row]) -> Option<Cut> {
     let (mut sums, mut position, mut best, mut largest) = ([0.0; 4], 0, None, 0.0);
     let inner_values = if variable.distinct() > 2 { variable.distinct() - 1 } else { 0 };
     vectorized!(|_| for tied in variable.ranks.ties().take(inner_values) {
         for &row in tied {
-            sums = from_fn(|k| sums[k] + rows[row as usize][k]);
+            sums = from_fn(|k| sums[k] + f64::from(rows[row as usize][k]));
         }
         position += tied.len();
         let squares: f64 = sums.iter().map(|sum| sum * sum).sum();
@@ -62,12 +67,13 @@ fn largest_cusum(variable: &Variable, rows: &[[f64; 4]]) -> Option<Cut> {
 
 /// About the chi-squared of the step. A fit that resolves `spacing` leaves of it as much as the rows within
 /// that distance hold, over 2 pi^2. Their own squares allow for spikes and a spread that changes.
-fn gain(variable: &Variable, rows: &[[f64; 4]], cut: &Cut, spacing: f64) -> f64 {
+fn gain(variable: &Variable, rows: &[Row], cut: &Cut, spacing: f64) -> f64 {
     let middle = (variable.score_at(cut.position - 1) + variable.score_at(cut.position)) / 2.0;
     let order = &variable.ranks.order;
     let below = |score: f64| order.partition_point(|&row| variable.scores[row as usize] < score);
     let near = &order[below(middle - spacing)..below(middle + spacing)];
-    let squares =
-        near.iter().fold([0.0; 4], |sums, &row| from_fn(|k| sums[k] + rows[row as usize][k].powi(2)));
+    let squares = near
+        .iter()
+        .fold([0.0; 4], |sums, &row| from_fn(|k| sums[k] + f64::from(rows[row as usize][k]).powi(2)));
     (0..4).map(|k| cut.sums[k].powi(2) / (0.25 + squares[k] / (2.0 * PI * PI))).sum()
 }
