@@ -17,10 +17,12 @@ use std::array::from_fn;
 const LEAST_STRENGTH: f64 = 0.8;
 /// What is shared must shift the normal score by this much, and by this share of the evidence.
 const LEAST_SHIFT: f64 = 0.3;
-const LEAST_SHARE: f64 = 0.12;
-/// What shifts it by this much, and by this share, need not stand out from chance as clearly.
-const LARGE_SHIFT: f64 = 0.8;
-const LARGE_SHARE: f64 = 0.3;
+const LEAST_SHARE: f64 = 0.25;
+/// What shifts it by this much need stand out from chance only by this score.
+const LARGE_SHIFT: f64 = 0.85;
+const SCORE_IF_LARGE: f64 = 2.3;
+/// As a normal score. A fit can have misled the test only about features that are this correlated.
+const LEAST_CORRELATION: f64 = 1.25;
 
 /// Both fits pull a column's tails in to this many standard deviations.
 const BOUND: f64 = 1.42;
@@ -54,6 +56,14 @@ struct Explained {
     rows: usize,
 }
 
+/// Two features' correlation, with the sign that makes it positive.
+struct Shared {
+    whole: f64,
+    /// What lies in their fits, and that as a normal score.
+    part: f64,
+    score: f64,
+}
+
 /// The linear test's outcome, or the nonlinear test's p-value in it if a shared curve may have misled it.
 pub fn allow_for(pair: &Pair, linear: Outcome) -> Result<Outcome> {
     let [x, y, given] = pair.source;
@@ -82,25 +92,22 @@ pub fn allow_for(pair: &Pair, linear: Outcome) -> Result<Outcome> {
 fn share_a_curve(pair: &Pair, sides: [Side; 2], strength: f64) -> Result<bool> {
     let n = sides[0].residual.rows();
     // Only a large curve could explain strong evidence, and a few of the rows show that.
-    let step = ((strength * strength / 400.0) as usize).clamp(1, n / 700 + 1);
-    let least_shift = LEAST_SHIFT.max(LEAST_SHARE * strength);
-    let large_shift = LARGE_SHIFT.max(LARGE_SHARE * strength);
+    let step = ((strength * strength / 100.0) as usize).clamp(1, n / 700 + 1);
+    let (least_shift, root) = (LEAST_SHIFT.max(LEAST_SHARE * strength), (n as f64).sqrt());
     // A curve that can mislead stands out from chance more clearly the more rows and evidence there are.
-    let (log_rows, surplus) = ((n as f64).ln(), 0.25 * (strength - 2.0).max(0.0));
-    let least_score = (1.0 + 0.2 * log_rows + surplus).min(3.0);
-    let least_in_cells = (0.45 * log_rows + surplus).min(3.5);
-    let misleads = |fit: &Explained, features: usize, least_score: f64| {
-        let is_large = |(shared, score): (f64, f64)| {
-            let shift = shared * (n as f64).sqrt();
-            (shift > least_shift && score > least_score) || (shift > large_shift && score > 2.0)
+    let least_score = (0.4 + 0.4 * (n as f64).ln() + 0.2 * (strength - 2.0).max(0.0)).min(3.3);
+    let misleads = |fit: &Explained, features: usize| {
+        let is_large = |Shared { whole, part, score }| {
+            let stands_out = score > least_score || (part * root > LARGE_SHIFT && score > SCORE_IF_LARGE);
+            stands_out && part * root > least_shift && whole * root > LEAST_CORRELATION
         };
         (0..features).any(|a| (0..features).any(|b| is_large(fit.shared(a, OF_A_SIDE + b))))
     };
     let (whole, parts) = polynomials::fit(pair, sides, step)?;
-    Ok(misleads(&whole, OF_A_SIDE, least_score)
-        || parts.iter().any(|fit| misleads(fit, 1, least_score))
+    Ok(misleads(&whole, OF_A_SIDE)
+        || parts.iter().any(|fit| misleads(fit, 1))
         || share_a_product(pair.source[2], sides, step, least_shift)?
-        || cells::any(pair.source[2], sides, step, |fit| misleads(fit, OF_A_SIDE, least_in_cells))?)
+        || cells::any(pair.source[2], sides, step, |fit| misleads(fit, OF_A_SIDE))?)
 }
 
 /// Among more columns than `polynomials` takes, whether a product or a square shifts the score this much.
@@ -129,18 +136,17 @@ impl Explained {
         }
     }
 
-    /// How much of two features' correlation lies in their fits, and that as a normal score.
-    fn shared(&self, a: usize, b: usize) -> (f64, f64) {
+    fn shared(&self, a: usize, b: usize) -> Shared {
         let scaled = |products: &Products, a: usize, b: usize| {
             products[a][b] / (self.total[a][a] * self.total[b][b]).sqrt().max(1e-12)
         };
-        let fitted = |a, b| scaled(&self.fitted, a, b);
+        let (whole, fitted) = (scaled(&self.total, a, b), |a, b| scaled(&self.fitted, a, b));
         // What a fit explains of a real dependence by chance is no curve.
         let left = self.rows.saturating_sub(self.parameters + 1).max(1);
-        let chance = self.parameters as f64 / left as f64 * (scaled(&self.total, a, b) - fitted(a, b));
-        let shared = (fitted(a, b) - chance).abs();
+        let chance = self.parameters as f64 / left as f64 * (whole - fitted(a, b));
+        let part = (fitted(a, b) - chance) * whole.signum();
         let by_chance = self.parameters.max(1) as f64 / self.rows as f64;
-        let variance = fitted(a, a).max(fitted(b, b)).max(by_chance) / left as f64;
-        (shared, shared / variance.sqrt())
+        let variance = fitted(a, a).midpoint(fitted(b, b)).max(by_chance) / left as f64;
+        Shared { whole: whole.abs(), part, score: part / variance.sqrt() }
     }
 }
