@@ -76,8 +76,8 @@ mod core {
     use super::independence::{Criterion, Doubts, Estimate, Null, Outcome, Test, dependence, residuals};
     #[pymodule_export]
     use super::table::{
-        Outcomes, Table, correlations, is_finite, least_variance_order, negligible_variance,
-        partial_correlations, partial_out, profiles, repeated_share, serial_columns, standardize,
+        Outcomes, Table, correlations, is_finite, least_variance, negligible_variance, partial_correlations,
+        partial_out, profiles, repeated_share, serial_columns, standardize,
     };
 
     #[pymodule_export]

@@ -140,14 +140,9 @@ pub fn correlations<'py>(py: Python<'py>, values: Matrix) -> PyResult<Bound<'py,
 }
 
 #[pyfunction]
-pub fn least_variance_order(
-    py: Python,
-    correlations: Matrix,
-    first: usize,
-    most: usize,
-) -> PyResult<Vec<(usize, f64)>> {
+pub fn least_variance(py: Python, correlations: Matrix) -> PyResult<f64> {
     let correlations = correlations.as_array();
-    detached(py, || regression::least_variance_order(correlations, first, most))
+    detached(py, || regression::least_variance(correlations))
 }
 
 #[pyfunction]

@@ -20,7 +20,7 @@ struct Category {
 }
 
 impl Law for Category {
-    /// The largest sum is drawn first, and the others below it (Maddison, Tarlow and Minka, 2014).
+    /// The largest sum is drawn first, and the others below it.
     fn noise(&self, index: &[f64], value: f64, draw: Draw, noise: &mut [f64]) {
         let means = Vec::from_iter(index.iter().zip(&self.intercepts).map(|(own, other)| own + other));
         let mut gumbel = || -(-draw().ln()).ln();

@@ -37,7 +37,7 @@ pub fn newton(
     })
 }
 
-/// L-BFGS (Nocedal, 1980), for too many parameters to have a Hessian. `precondition` turns a gradient into
+/// L-BFGS, for too many parameters to have a Hessian. `precondition` turns a gradient into
 /// a guess at Newton's step.
 pub fn quasi_newton<Curvature>(
     at: &mut Vec<f64>,

@@ -19,7 +19,7 @@ pub(crate) use design::{Combinations, Design, Fill, Rows, Strip, Weights};
 pub(crate) use fit::Pair;
 pub(crate) use fixed_effects::FixedEffects;
 pub(crate) use moments::{Forward, Sweep};
-pub use moments::{MATRIX_ROUNDING, least_variance_order, partial_correlations};
+pub use moments::{MATRIX_ROUNDING, least_variance, partial_correlations};
 pub(crate) use products::shared_products;
 pub use robust::residuals;
 pub(crate) use robust::{Residual, without_wild_rows};

@@ -186,28 +186,19 @@ impl Forward {
     }
 }
 
-/// The variables in the order that takes next the one with the least variance left, which keeps
-/// neighbours in a graph together; and each one's variance then. Only the first `most` are taken out.
-pub fn least_variance_order(
-    correlations: ArrayView2<f64>,
-    first: usize,
-    most: usize,
-) -> Result<Vec<(usize, f64)>> {
-    let (all, mut fit) = (Vec::from_iter(0..correlations.nrows()), Forward::default());
-    let (mut left, mut order) = (all.clone(), Vec::new());
-    fit.start(&correlations, first, &all);
-    while !left.is_empty() {
+/// The least variance that any variable has left, given those before it.
+pub fn least_variance(correlations: ArrayView2<f64>) -> Result<f64> {
+    let (all, mut fit, mut least) = (Vec::from_iter(0..correlations.nrows()), Forward::default(), 1.0f64);
+    fit.start(&correlations, 0, &all);
+    for &next in &all {
         parallel::poll()?;
-        let key = |&place: &usize| {
-            if left[place] == first { -1 } else { (entry(&fit.variances, left[place]).max(0.0) * 1e9) as i64 }
-        };
-        let next = left.remove((0..left.len()).min_by_key(key).unwrap_or(0));
-        order.push((next, entry(&fit.variances, next)));
-        if fit.varies(next) && order.len() <= most {
-            vectorized!(|simd| fit.take(simd, &correlations, &all, next));
+        least = least.min(entry(&fit.variances, next));
+        if !fit.varies(next) {
+            break;
         }
+        vectorized!(|simd| fit.take(simd, &correlations, &all, next));
     }
-    Ok(order)
+    Ok(least)
 }
 
 /// Per query of x, y and the conditioning columns: the partial correlation (0 where x or y is

@@ -14,22 +14,19 @@ class Degenerate(ValueError):
     """Columns that are constant or collinear where they must not be. Other rows might do."""
 
 
-def closest_chain(linear: Linear, users_order: tuple[Name, ...]) -> list[int]:
-    """The columns, each as near to those before it as can be. It refuses collinear ones on the way."""
+def check_collinear(linear: Linear, users_order: tuple[Name, ...]) -> None:
     size = len(linear.correlations)
     if size == 0:
-        return []
-    strengths, degrees = np.abs(linear.correlations), linear.sample.table.rows - linear.rank
+        return
+    strengths = np.abs(linear.correlations)
     np.fill_diagonal(strengths, 0)
     tolerance = negligible(size, linear.roundings.max())
-    most = size if degrees > size else degrees // 2
-    # Of the closest pair, the earlier one: rounding must not decide.
-    first = int(np.argmax(strengths.max(axis=1) > strengths.max() - 1e-9))
-    chain, left = zip(*_core.least_variance_order(linear.correlations, first, most), strict=True)
     # With no more rows than columns, all are collinear. Only copies are refused then.
-    if (degrees > size and min(left) < 2 * tolerance) or strengths.max() > 1 - tolerance:
-        _refuse_collinear(linear, users_order, 2 * tolerance, degrees > size)
-    return list(chain)
+    is_tall = linear.sample.table.rows - linear.rank > size
+    if strengths.max() > 1 - tolerance or (
+        is_tall and _core.least_variance(linear.correlations) < 2 * tolerance
+    ):
+        _refuse_collinear(linear, users_order, 2 * tolerance, is_tall)
 
 
 def _refuse_collinear(linear: Linear, users_order: tuple[Name, ...], tolerance: float, is_tall: bool) -> None:

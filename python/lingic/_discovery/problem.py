@@ -16,7 +16,7 @@ from lingic._data.reading import Reading
 from lingic._data.sample import Sample, read_sample
 from lingic._data.text import listed
 from lingic._data.typing import Data, Name
-from lingic._discovery.collinear import Degenerate, closest_chain
+from lingic._discovery.collinear import Degenerate, check_collinear
 from lingic._discovery.lag_choice import choose_lags
 from lingic._discovery.rare_labels import pool_rare_labels
 from lingic._graphs.graph import CausalGraph, Edge
@@ -38,8 +38,6 @@ class Problem:
     linear: Linear
     knowledge: Knowledge | None
     constraints: Constraints
-    #: The columns of `linear`, each as near to those before it as can be.
-    chain: list[int]
 
     @property
     def sample(self) -> Sample:
@@ -98,13 +96,13 @@ def prepare(
     )
     if stranded := [edge for edge in known.required if set(edge) & set(constants)]:
         raise Degenerate(f"a constant column cannot have the required edges {listed(stranded)}")
-    chain = closest_chain(linear, whole.names)
+    check_collinear(linear, whole.names)
     if constants:
         how = "constant once given and unit are allowed for" if sample.reading.conditions else "constant"
         warn(f"these columns are {how}, and stay isolated: {listed(constants)}")
     if not isinstance(data, Sample):
         _warn_of_doubts(linear)
-    return Problem(whole.names, constants, linear, knowledge, known._constraints(sample.names), chain)
+    return Problem(whole.names, constants, linear, knowledge, known._constraints(sample.names))
 
 
 def _read(data: Data, nan_policy: str, robust: bool, given: Any, lags: Lags, unit: Name | None) -> Sample:

@@ -1,7 +1,7 @@
 """The independences of a graph in a panel.
 
 A unit's mean holds all its shocks, so to take it out ties each row to every other. Here an error loses only
-the mean of the later ones (forward orthogonal deviations; Arellano and Bover, 1995), and what it is tested
+the mean of the later ones (forward orthogonal deviations), and what it is tested
 against loses only the mean of its past. The two then share no shock.
 """
 

@@ -111,10 +111,9 @@ def direct_lingam(
     search = Search(problem, bars)
     ordering = partial(greedy_order, problem, measure, rule, bars)
     if refine:
-        search.refine(ordering, is_asked_for=measure != "lingic" or rule != "difference")
+        fitted = search.refine(ordering, measure != "lingic" or rule != "difference", prune)
     else:
-        search.start(ordering())
-    fitted = search.edges(prune)
+        fitted = search.keep(ordering(), prune)
     order, normal = search.core.order, search.gaussian_pvalues()
     near_gaussian = [node for node, pvalue in normal.items() if pvalue > normality.LEVEL]
     # Stricter, since each node is a chance to take Gaussian noise for something else.

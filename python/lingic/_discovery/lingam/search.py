@@ -8,8 +8,9 @@ import numpy as np
 from lingic import _core
 from lingic._data.feedback import Progress
 from lingic._discovery.problem import Problem
-from lingic._graphs.algorithms import respecting
+from lingic._graphs.algorithms import Arrow, respecting
 from lingic._models import normality
+from lingic._models.linear import Linear
 from lingic._models.mechanisms import mechanisms_of
 
 #: Ordering by LiNGIC pays on up to this many nodes if the rows are few, and past this mean degree.
@@ -18,73 +19,65 @@ FEW_NODES, FEW_ROWS, DENSE = 12, 2000, 7.0
 SPARSE = 3.5
 #: With Gaussian noise, the search is shaken until this many tries in a row have not helped.
 PATIENCE = 24
-REPAIRS = 3
 
 
 class Search:
     def __init__(self, problem: Problem, progress: Progress) -> None:
-        self.problem, self.progress, sample, linear = problem, progress, problem.sample, problem.linear
-        required, forbidden, precedes, self.is_root = problem.constraints
-        roots = set(np.flatnonzero(self.is_root).tolist())
-        self.free = sample.size - len(roots)
-        self.repairs = 0
-        self.is_mixed = any(sample.is_discrete(node) for node in range(sample.size) if node not in roots)
-        parents, barred, earlier = (
-            _by_column(own & ~self.is_root) for own in (required, forbidden, precedes)
-        )
-        self.core = _core.Lingam(mechanisms_of(linear, roots), parents, barred, earlier, len(roots))
-        # Each pair is a chance for a false edge, so the penalty grows with the ratio of pairs to edges.
-        size = max(sample.size, 2)
-        self.dense_penalty = math.log(max(linear.rows, 2) * size)
-        self.penalty = max(
-            self.dense_penalty, math.log(max(linear.rows, 2)) + 2.7 * math.log((size - 1) / SPARSE)
-        )
-        if sample.reading.lags and sample.reading.unit is not None:
-            # Making up for the means of short series adds to the slopes' variance.
-            inflation = 1 + min(2, 14 * linear.rank / sample.table.rows)
-            self.penalty, self.dense_penalty = inflation * self.penalty, inflation * self.dense_penalty
+        self.problem, self.progress, self.penalty = problem, progress, edge_penalty(problem.linear)
+        *matrices, is_root = problem.constraints
+        #: The nodes that have no causes, and those that may.
+        self.roots, self.free = np.flatnonzero(is_root).tolist(), np.flatnonzero(~is_root).tolist()
+        required, forbidden, earlier = (_by_column(matrix & ~is_root) for matrix in matrices)
+        mechanisms = mechanisms_of(problem.linear, set(self.roots))
+        self.core = _core.Lingam(mechanisms, required, forbidden, earlier, len(self.roots))
 
-    def start(self, order: list[int], share: float = 1.0) -> None:
-        self.core.start(order, share * self.penalty)
+    def keep(self, order: list[int], prune: bool) -> list[_core.FittedEdge]:
+        """The edges of an order as it stands."""
+        self.core.start(order, self.penalty)
+        return self._edges(prune)
 
-    def refine(self, ordering: Callable[[], list[int]], is_asked_for: bool) -> None:
-        """`ordering` is most of the time on a large sparse graph, and no help there."""
-        sample = self.problem.sample
-        is_tall = self.problem.linear.rows > 2 * sample.size
-        is_small = self.free <= FEW_NODES and sample.table.rows <= FEW_ROWS
-        chain = [node for node in self.problem.chain if node < sample.size]
-        chain = respecting(
-            sorted(chain, key=lambda node: not self.is_root[node]), self.problem.constraints.precedes
-        )
-        if is_asked_for or (is_small and is_tall):
-            self._start_dense(ordering())
-        else:
-            self.start(chain)
-            self.core.sweep(gaussian=True)
-            if is_tall and self._is_dense():
-                self.core.sweep(gaussian=True)
-            if is_tall and self._is_dense():
-                self._start_dense(ordering())
-            else:
-                self._climb(gaussian=True)
-                self.repairs = REPAIRS
-        if self.free > 1 and not self.is_mixed and normality.all_gaussian(self._shapes().values()):
-            self._shake()
-        else:
-            self._climb(gaussian=False)
-
-    def _is_dense(self) -> bool:
-        return 2 * self.core.edge_count > DENSE * (2 * self.problem.sample.size - self.free)
-
-    def _start_dense(self, order: list[int]) -> None:
-        """In a dense graph some wrong order always saves a few edges, and the full penalty would prefer
-        it.
+    def refine(
+        self, ordering: Callable[[], list[int]], is_asked_for: bool, prune: bool
+    ) -> list[_core.FittedEdge]:
+        """The edges of the best order. `ordering` gives DirectLiNGAM's, which takes most of the time on a
+        large sparse graph and is no help there.
         """
-        self.start(order)
-        share = self.core.edge_count / max(math.comb(len(order), 2), 1)
-        if share > 0.15:
-            self.penalty = self.dense_penalty
-            self.start(order, min(1.0, max(0.2, 1.8 - 2 * share)))
+        is_sparse = not is_asked_for and not self._is_small() and self._start_sparse()
+        if not is_sparse:
+            self._start_from(ordering())
+        if self._looks_gaussian():
+            self._shake()
+            return self._edges(prune)
+        self._climb(gaussian=False)
+        edges = self._edges(prune)
+        if prune and is_sparse and self.core.turn(self._suspects(edges)):
+            edges = self._edges(prune)
+        return edges
+
+    def _is_tall(self) -> bool:
+        return self.problem.linear.rows > 2 * self.problem.sample.size
+
+    def _is_small(self) -> bool:
+        return len(self.free) <= FEW_NODES and self.problem.sample.table.rows <= FEW_ROWS and self._is_tall()
+
+    def _start_sparse(self) -> bool:
+        """Searches as if all noise were Gaussian, which needs no pass over the rows. It gives up, and returns
+        False, if the graph is dense.
+        """
+        self.core.start(respecting(self.roots + self.free, self.problem.constraints.precedes), self.penalty)
+        self.core.sweep(gaussian=True)
+        degree = 2 * self.core.edge_count / (self.problem.sample.size + len(self.roots))
+        if self._is_tall() and degree > DENSE:
+            return False
+        self._climb(gaussian=True)
+        return True
+
+    def _start_from(self, order: list[int]) -> None:
+        """In a dense graph some wrong order always saves a few edges, so there the penalty is lowered."""
+        self.core.start(order, self.penalty)
+        density = self.core.edge_count / max(math.comb(len(order), 2), 1)
+        if density > 0.4:
+            self.core.start(order, max(0.2, 1.8 - 2 * density) * self.penalty)
 
     def _climb(self, gaussian: bool) -> None:
         """Every move lowers the score, so this ends."""
@@ -96,50 +89,52 @@ class Search:
     def _shake(self) -> None:
         """Gaussian noise gives the search no slope to follow among equivalent graphs."""
         self._climb(gaussian=True)
-        self.repairs = 0
         fewest, futile = self.core.edge_count, 0
         with self.progress.stage("Shaking", None, "try") as advance:
             for seed in range(3 * PATIENCE):
                 self.core.shake(seed)
-                futile, fewest = (
-                    (0, self.core.edge_count) if self.core.edge_count < fewest else (futile + 1, fewest)
-                )
+                futile = 0 if self.core.edge_count < fewest else futile + 1
+                fewest = min(fewest, self.core.edge_count)
                 advance(1)
-                if futile == min(PATIENCE, self.free // 2 + 1):
+                if futile == min(PATIENCE, len(self.free) // 2 + 1):
                     break
 
-    def _shapes(self) -> dict[int, list[float]]:
-        sample = self.problem.sample
-        return {
-            node: shape
-            for node, shape in enumerate(self.core.shapes())
-            if not self.is_root[node] and not sample.is_discrete(node)
-        }
+    def _looks_gaussian(self) -> bool:
+        if len(self.free) < 2 or any(map(self.problem.sample.is_discrete, self.free)):
+            return False
+        return normality.all_gaussian(self._shapes().values())
 
-    def edges(self, prune: bool) -> list[_core.FittedEdge]:
-        """Single moves can end in a tangle of wrong edges. These show by their misfit, and are turned
-        round.
-        """
-        fitted, tried = self.core.edges(self.penalty if prune else None), set[tuple[int, int]]()
-        for _ in range(self.repairs * prune):
-            doubts = {(one.cause, one.effect): max(one.misfit - 3, -one.evidence / 8) for one in fitted}
-            suspects = sorted(
-                (pair for pair, doubt in doubts.items() if doubt > 0 and pair not in tried),
-                key=lambda pair: -doubts[pair],
-            )
-            tried.update(suspects := suspects[: 6 + self.free // 10])
-            if not self.core.turn(suspects):
-                break
-            fitted = self.core.edges(self.penalty)
-        return fitted
+    def _shapes(self) -> dict[int, list[float]]:
+        shapes = self.core.shapes()
+        return {node: shapes[node] for node in self.free if not self.problem.sample.is_discrete(node)}
 
     def gaussian_pvalues(self) -> dict[int, float]:
         return {node: normality.pvalue(*shape) for node, shape in self._shapes().items()}
 
+    def _edges(self, prune: bool) -> list[_core.FittedEdge]:
+        return self.core.edges(self.penalty if prune else None)
+
+    def _suspects(self, edges: list[_core.FittedEdge]) -> list[Arrow]:
+        """Single moves can end in a tangle of wrong edges. These show by their misfit, or by evidence for the
+        other direction. The worst come first.
+        """
+        doubts = {(edge.cause, edge.effect): max(edge.misfit - 3, -edge.evidence / 8) for edge in edges}
+        suspects = sorted((arrow for arrow in doubts if doubts[arrow] > 0), key=lambda arrow: -doubts[arrow])
+        return suspects[: 6 + len(self.free) // 10]
+
+
+def edge_penalty(linear: Linear) -> float:
+    """BIC's, plus more as the pairs outnumber the edges, since each pair is a chance for a false one."""
+    sample, size = linear.sample, max(linear.sample.size, 2)
+    penalty = math.log(max(linear.rows, 2)) + max(math.log(size), 2.7 * math.log((size - 1) / SPARSE))
+    if sample.reading.lags and sample.reading.unit is not None:
+        # Making up for the means of short series adds to the slopes' variance.
+        penalty *= 1 + min(2, 14 * linear.rank / sample.table.rows)
+    return penalty
+
 
 def _by_column(matrix: np.ndarray) -> list[list[int]]:
     """For each column, the rows that are true."""
-    found: list[list[int]] = [[] for _ in matrix]
-    if matrix.any():
-        found = [column.nonzero()[0].tolist() for column in matrix.T]
-    return found
+    if not matrix.any():
+        return [[] for _ in matrix]
+    return [column.nonzero()[0].tolist() for column in matrix.T]
