@@ -16,10 +16,9 @@ import lingic
 import numpy as np
 import pandas as pd
 from audit_cells import KINDS, SIZES, Cell, cells
-from common import Report, main
+from common import REAL, Report, main
 from joblib import Parallel, delayed
 
-REAL = Path(__file__).parents[2] / "shared" / "data" / "real"
 DRAWS = {50: 1000, 500: 500, 5000: 240}
 #: So many of the worst cells are drawn again, with so many times the draws.
 RERUNS, RERUN_FACTOR = 25, 5

@@ -4,8 +4,12 @@ import argparse
 import inspect
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
+
+#: Third-party tables, which are not part of the repository.
+REAL = Path(__file__).parents[2] / "shared" / "data" / "real"
 
 
 class Report:

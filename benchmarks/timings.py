@@ -20,7 +20,7 @@ import numpy as np
 import pandas
 import polars
 from andrey.core.ci import make_indep_test
-from common import Report, main, peer_hsic, residual
+from common import REAL, Report, main, peer_hsic, residual
 from lingic.simulate import (
     hidden_model,
     latent_model,
@@ -257,6 +257,23 @@ def features(report: Report) -> None:
         )
 
 
+def categories(report: Report) -> None:
+    """`direct_lingam` on categories of many labels: a chain of six columns of which three have 20 labels, and
+    the census table `adult` as it is and resampled.
+    """
+    chain = pandas.DataFrame(sources(2000, 6, rng=report.rng).cumsum(axis=1))
+    for name in (1, 3, 5):
+        chain[name] = pandas.Categorical(pandas.qcut(chain[name], 20, labels=False))
+    tables = {"chain": [chain]}
+    if (path := REAL / "adult.csv").exists():
+        adult = pandas.read_csv(path)
+        tables["adult"] = [adult, adult.sample(30_000, replace=True, random_state=report.rng)]
+    for name, own in tables.items():
+        for data in own:
+            (duration,) = best(report, partial(lingic.direct_lingam, data, nan_policy="omit"))
+            report.row(table=name, size="{:,} x {}".format(*data.shape), time=shown(duration))
+
+
 def searches(report: Report) -> None:
     """`pc` on random graphs of mean degree 3.5, and `gin` on three indicators a latent, at n = 1,000."""
     for size, degree in sizes(report, (5, 3.5), (50, 3.5), (200, 3.5), (500, 3.5), (30, 10)):
@@ -368,6 +385,10 @@ def responses(report: Report) -> None:
         partial(lingic.test, data[:, :31], data[:, 31:62]),
         partial(lingic.direct_lingam, data, measure="hsic"),
         partial(lingic.pc, data, test="scit"),
+        partial(
+            lingic.direct_lingam,
+            pandas.DataFrame(data[:, :30].argsort(axis=0).argsort(axis=0) // 500).astype("category"),
+        ),
     ]:
         start = time.perf_counter()
         with suppress(KeyboardInterrupt):
@@ -382,5 +403,16 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print(f"{lingic.get_num_threads()} threads, {lingic._core.SIMD_LEVEL}")
     main(
-        correlation, tests, curves, lingam, shapes, features, searches, containers, awkward, large, responses
+        correlation,
+        tests,
+        curves,
+        lingam,
+        shapes,
+        features,
+        categories,
+        searches,
+        containers,
+        awkward,
+        large,
+        responses,
     )

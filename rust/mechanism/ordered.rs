@@ -6,7 +6,7 @@
 use super::link::{LOGIT, Link, PROBIT};
 use super::maximize::{Point, newton};
 use super::outcome::Levels;
-use super::regressors::{Regressor, Sorted};
+use super::regressors::{Regressor, Sorted, poll_if_long};
 use super::{Draw, Law, Mechanism};
 use crate::runtime::simd::{LANES, ln_lanes, load, splat, vectorized};
 use crate::runtime::{Result, memory};
@@ -169,7 +169,11 @@ fn log_likelihood(data: &Sorted, link: Link, at: &[f64]) -> Result<Point<Array2<
         return Ok(Point { value: f64::NEG_INFINITY, gradient, curvature: Array2::zeros((0, 0)) });
     }
     let mut rows = RowTerms::new(data.index(slopes)?)?;
-    let sums = Vec::from_iter((0..data.levels.len()).map(|level| rows.fill(data, link, cuts, level)));
+    let mut sums = Vec::with_capacity(data.levels.len());
+    for (level, own) in data.levels.iter().enumerate() {
+        poll_if_long(20 * own.len())?;
+        sums.push(rows.fill(data, link, cuts, level));
+    }
     data.add_sums(data.all(), &rows.by_index, &mut gradient);
     let mut curvature = data.products(data.all(), &rows.weights, at.len())?;
     for cut in 0..cuts.len() {

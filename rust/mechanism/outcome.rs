@@ -46,10 +46,10 @@ pub struct Levels {
 
 impl Levels {
     pub fn new(column: ArrayView1<f64>) -> Self {
-        let mut rows = Vec::from_iter((0..column.len()).filter(|&row| !column[row].is_nan()));
-        rows.sort_by(|&a, &b| column[a].total_cmp(&column[b]));
-        let ties = rows.chunk_by(|&a, &b| column[a] == column[b]);
-        let (values, rows) = ties.map(|rows| (column[rows[0]], rows.to_vec())).unzip();
+        let mut cells = Vec::from_iter(column.iter().copied().zip(0..).filter(|(value, _)| !value.is_nan()));
+        cells.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let ties = cells.chunk_by(|a, b| a.0 == b.0);
+        let (values, rows) = ties.map(|tie| (tie[0].0, tie.iter().map(|cell| cell.1).collect())).unzip();
         Self { values, rows }
     }
 

@@ -56,6 +56,7 @@ impl Sorted {
         let has_labels = regressors.iter().any(|regressor| matches!(regressor, Regressor::Labels(..)));
         let (mut rows, mut repeats, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
         for own in levels {
+            poll_if_long(10 * own.len())?;
             let first = rows.len();
             if has_labels {
                 for equal in hashed(own, regressors)?.chunk_by(|a, b| a.0 == b.0) {
@@ -72,6 +73,7 @@ impl Sorted {
         }
         let (mut numbers, mut labels, mut place) = (Vec::new(), Vec::new(), 0);
         for regressor in regressors {
+            poll_if_long(10 * rows.len())?;
             match regressor {
                 Regressor::Numbers(values) => {
                     numbers.push((place, memory::collect(rows.iter().map(|&row| values[row]))?))
@@ -166,7 +168,8 @@ impl Sorted {
     }
 }
 
-fn poll_if_long(products: usize) -> Result<()> {
+/// The work ahead is about this many products.
+pub fn poll_if_long(products: usize) -> Result<()> {
     if products > 100_000 { parallel::poll() } else { Ok(()) }
 }
 

@@ -90,6 +90,24 @@ except KeyboardInterrupt:
 
 
 @posix_only
+def test_interrupt_stops_a_search_among_categories(run_python):
+    code = """
+import os, signal, threading, pandas
+signal.signal(signal.SIGINT, signal.default_int_handler)
+rng = np.random.default_rng(0)
+shared, *own = rng.integers(100, size=(9, 40_000))
+codes = np.where(rng.random((8, 40_000)) < 0.7, shared, own)
+threading.Timer(2, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    while True:
+        lingic.direct_lingam({node: pandas.Categorical(own) for node, own in enumerate(codes)})
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    assert run_python(code) == "stopped"
+
+
+@posix_only
 def test_forked_child(run_python):
     code = """
 import multiprocessing

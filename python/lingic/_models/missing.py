@@ -6,11 +6,12 @@ import numpy as np
 
 from lingic import _core
 from lingic._data.typing import Floats, Indices, Mask
-from lingic._models.regression import invert
 
 #: A round of EM moves a covariance by about the share of the rows that have its pair. So these rounds leave
 #: it too near zero under this share. With more, a column of few cells would become collinear with the rest.
 EM_ROUNDS, EM_SHARE = 40, 0.15
+#: Each row of a group needs a matrix. This bounds their memory, and the wait after Ctrl-C.
+GROUP_CELLS = 2**21
 
 
 def fill_by_em(values: Floats, holes: dict[int, Indices]) -> Floats:
@@ -29,13 +30,13 @@ def fill_by_em(values: Floats, holes: dict[int, Indices]) -> Floats:
     other_sums, groups = values.sum(axis=1) - part.sum(axis=1), _groups(missing)
     ridge = (0.1 if n < 2 * size else 0) + 1e-10
     for _ in range(EM_ROUNDS):
-        precision, doubt = invert(covariance + ridge * np.eye(size)), np.zeros(size * size)
-        centred = np.where(missing, 0, part - means[:, None])
-        pulls = np.einsum("ij,jr->ir", precision, centred)
+        precision, doubt = np.linalg.inv(covariance + ridge * np.eye(size)), np.zeros(size * size)
         for members, patterns, of_member in groups:
             block, own = (patterns[:, :, None], patterns[:, None, :]), patterns[of_member]
             spreads = np.linalg.inv(precision[block])
-            shifts = np.einsum("rij,rj->ri", spreads[of_member], pulls[own, members[:, None]])
+            centred = np.where(missing[:, members], 0, part[:, members] - means[:, None])
+            pulls = np.einsum("rmd,dr->rm", precision[own], centred)
+            shifts = np.einsum("rij,rj->ri", spreads[of_member], pulls)
             part[own, members[:, None]] = means[own] - shifts
             weighted = spreads * np.bincount(of_member)[:, None, None]
             doubt += np.bincount((block[0] * size + block[1]).ravel(), weighted.ravel(), size * size)
@@ -66,9 +67,12 @@ class _Group(NamedTuple):
 def _groups(missing: Mask) -> list[_Group]:
     counts, groups = missing.sum(axis=0), []
     for count in np.unique(counts[counts > 0]):
-        members = np.flatnonzero(counts == count)
-        own = missing[:, members].T
-        keys = np.ascontiguousarray(np.packbits(own, axis=1))
-        _, firsts, of_member = np.unique(keys.view(f"V{keys.shape[1]}").ravel(), True, True)
-        groups.append(_Group(members, own[firsts].nonzero()[1].reshape(len(firsts), -1), of_member))
+        rows = np.flatnonzero(counts == count)
+        step = max(1, GROUP_CELLS // (count * len(missing)))
+        for members in np.split(rows, range(step, len(rows), step)):
+            own = missing[:, members].T
+            keys = np.ascontiguousarray(np.packbits(own, axis=1))
+            keys = keys.view(f"V{keys.shape[1]}").ravel()
+            _, firsts, of_member = np.unique(keys, return_index=True, return_inverse=True)
+            groups.append(_Group(members, own[firsts].nonzero()[1].reshape(len(firsts), -1), of_member))
     return groups
