@@ -131,5 +131,6 @@ def _action(way: str, scores: np.ndarray, rng: Generator) -> tuple[np.ndarray, n
         case "spread":
             return np.zeros_like(index), np.exp(index.clip(-3, 3) / 2)
         case "interaction":
-            return scores[0] * scores[1], 1.0
+            is_switch = rng.random() < 0.5
+            return (2.0 * (scores[0] > 0.3) - 0.8 if is_switch else scores[0]) * scores[1], 1.0
     return np.zeros_like(index), 1.0

@@ -107,6 +107,7 @@ def shared_causes(rng, n, shape):
         "wave": 1.4 * np.sin(3 * z),
         "step": 2.0 * (z > 0.3),
         "product": z * w,
+        "switch": 2 * (z > 0) * w,
     }
     return shapes[shape], {"z": z, "w": w}
 
@@ -116,7 +117,7 @@ def given_curves(report: Report) -> None:
     often `gin` finds two clusters.
     """
     rng = report.rng
-    for shape in ["line", "square", "wave", "step", "product", "any kind and curve"]:
+    for shape in ["line", "square", "wave", "step", "product", "switch", "any kind and curve"]:
         for n in (200, 1000, 10_000):
             found = []
             for _ in range(report.draws(200)):

@@ -5,7 +5,7 @@ use super::independence::with_columns;
 use super::lingam::FittedEdge;
 use super::{Floats, Matrix, Values, detached, floats, views};
 use crate::discovery::Edge;
-use crate::mechanism::{self, Moments};
+use crate::mechanism::{self, Moments, Regressor};
 use crate::runtime::Result;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadwriteArray2};
 use pyo3::prelude::*;
@@ -17,6 +17,15 @@ pub struct Node<'py> {
     gaps: Vec<usize>,
     values: Option<Values<'py>>,
     background: Vec<Values<'py>>,
+}
+
+#[derive(FromPyObject)]
+pub struct Equation<'py> {
+    node: usize,
+    parents: Vec<usize>,
+    cells: Values<'py>,
+    labels: Vec<(PyReadonlyArray1<'py, u32>, usize)>,
+    numbers: Vec<Values<'py>>,
 }
 
 #[pyclass(frozen, module = "lingic._core")]
@@ -34,6 +43,26 @@ impl Mechanisms {
         let table = self.table.bind(py).readonly();
         let table = variables(&table, 0..self.inner.moments.correlations.nrows())?;
         detached(py, || work(&self.inner, &table))
+    }
+
+    fn with_equation<T: Send>(
+        &self,
+        py: Python,
+        Equation { node, parents, cells, labels, numbers }: Equation,
+        work: impl FnOnce(mechanism::Equation) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let mut given = Vec::new();
+        for (codes, count) in &labels {
+            given.push(Regressor::Labels(codes.as_slice()?, *count));
+        }
+        for values in &numbers {
+            given.push(Regressor::Numbers(values.as_slice()?));
+        }
+        let cells = cells.as_array();
+        self.with_table(py, |mechanisms, table| {
+            let family = mechanisms.moments.family(node, parents)?;
+            work(mechanism::Equation { mechanisms, table, family, cells: cells.view(), given: given.clone() })
+        })
     }
 }
 
@@ -66,30 +95,18 @@ impl Mechanisms {
         Ok(Self { table: table.unbind(), inner: Arc::new(inner) })
     }
 
-    fn mechanism(
-        &self,
-        py: Python,
-        node: usize,
-        parents: Vec<usize>,
-        slopes: Vec<f64>,
-    ) -> PyResult<Mechanism> {
-        self.with_table(py, |inner, table| inner.mechanism(table, node, parents, slopes)).map(Mechanism)
+    fn mechanism(&self, py: Python, equation: Equation, slopes: Vec<f64>) -> PyResult<Mechanism> {
+        self.with_equation(py, equation, |equation| equation.mechanism(slopes)).map(Mechanism)
+    }
+
+    fn bends(&self, py: Python, equation: Equation, tried: Vec<usize>) -> PyResult<(f64, Vec<f64>, usize)> {
+        self.with_equation(py, equation, |equation| equation.bends(&tried))
     }
 
     fn edges(&self, py: Python, node: usize, parents: Vec<usize>) -> PyResult<Vec<FittedEdge>> {
         let fit = self.with_table(py, |inner, table| inner.refit(table, node, parents))?;
         let edges = Edge::all_of(&self.inner, &fit);
         Ok(edges.into_iter().map(FittedEdge::from).collect())
-    }
-
-    fn bend(
-        &self,
-        py: Python,
-        node: usize,
-        parents: Vec<usize>,
-        parent: usize,
-    ) -> PyResult<(f64, f64, usize)> {
-        self.with_table(py, |inner, table| inner.bend(table, node, parents, parent))
     }
 }
 
@@ -103,9 +120,19 @@ impl Mechanism {
         self.0.is_additive()
     }
 
-    fn residuals(&self, py: Python, regressors: Matrix, values: Values) -> PyResult<Floats> {
-        let (regressors, values) = (regressors.as_array(), values.as_array());
-        Ok(detached(py, || self.0.residuals(regressors, values))?.into_pyarray(py).unbind())
+    #[getter]
+    fn slopes<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray2<f64>> {
+        self.0.slopes.clone().into_pyarray(py)
+    }
+
+    fn residuals(&self, py: Python, index: Matrix, values: Values) -> PyResult<Floats> {
+        let (index, values) = (index.as_array(), values.as_array());
+        Ok(detached(py, || self.0.residuals(index, values))?.into_pyarray(py).unbind())
+    }
+
+    fn draw(&self, py: Python, index: Matrix, seeds: PyReadonlyArray1<u64>) -> PyResult<Floats> {
+        let (index, seeds) = (index.as_array(), seeds.as_array());
+        Ok(detached(py, || self.0.draw(index, seeds))?.into_pyarray(py).unbind())
     }
 
     fn counterfactuals(

@@ -28,6 +28,11 @@ impl Law for Additive {
         index[0] + self.centre + self.spread * noise[0]
     }
 
+    fn any_noise(&self, _: Draw, noise: &mut [f64]) {
+        // In a sum, the noise has no bearing on a change.
+        noise[0] = 0.0;
+    }
+
     fn is_additive(&self) -> bool {
         true
     }

@@ -23,10 +23,9 @@ impl Law for Category {
     /// The largest sum is drawn first, and the others below it.
     fn noise(&self, index: &[f64], value: f64, draw: Draw, noise: &mut [f64]) {
         let means = Vec::from_iter(index.iter().zip(&self.intercepts).map(|(own, other)| own + other));
-        let mut gumbel = || -(-draw().ln()).ln();
-        let largest = gumbel() + means.iter().copied().fold(f64::NEG_INFINITY, log_of_sum);
+        let largest = gumbel(draw()) + means.iter().copied().fold(f64::NEG_INFINITY, log_of_sum);
         for ((noise, mean), code) in noise.iter_mut().zip(means).zip(&self.codes) {
-            let sum = if *code == value { largest } else { -log_of_sum(-largest, -mean - gumbel()) };
+            let sum = if *code == value { largest } else { -log_of_sum(-largest, -mean - gumbel(draw())) };
             *noise = sum - mean;
         }
     }
@@ -35,6 +34,14 @@ impl Law for Category {
         let sum = |label: usize| index[label] + self.intercepts[label] + noise[label];
         self.codes[(0..index.len()).max_by(|&a, &b| sum(a).total_cmp(&sum(b))).unwrap_or(0)]
     }
+
+    fn any_noise(&self, draw: Draw, noise: &mut [f64]) {
+        noise.fill_with(|| gumbel(draw()));
+    }
+}
+
+fn gumbel(chance: f64) -> f64 {
+    -(-chance.ln()).ln()
 }
 
 /// Of the exponentials.

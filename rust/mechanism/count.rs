@@ -2,7 +2,7 @@
 //! of the count's place in that distribution.
 
 use super::link::PROBIT;
-use super::maximize::{Point, newton};
+use super::maximize::{Curvature, Point, newton};
 use super::outcome::Levels;
 use super::regressors::{Regressor, Sorted};
 use super::{Draw, Law, Mechanism};
@@ -11,7 +11,7 @@ use crate::runtime::{Result, memory};
 use fearless_simd::prelude::*;
 use ndarray::{Array2, aview1};
 
-const LARGEST_COUNT: f64 = 1000.0;
+const LARGEST_COUNT: f64 = 10_000.0;
 const LARGEST_INDEX: f64 = 40.0;
 /// Past this mean or this score the chances cannot be summed, and a count's root is taken to be normal.
 const LARGEST_MEAN: f64 = 500.0;
@@ -54,11 +54,19 @@ impl Law for Count {
         let chance = PROBIT.chance_below(PROBIT.spread * noise[0]);
         chances(mean).take_while(|(.., below)| *below < chance).last().map_or(0.0, |(count, ..)| count)
     }
+
+    fn any_noise(&self, draw: Draw, noise: &mut [f64]) {
+        noise[0] = PROBIT.quantile(draw()) / PROBIT.spread;
+    }
 }
 
+pub fn is_possible(value: f64) -> bool {
+    (0.0..LARGEST_COUNT).contains(&value) && value.fract() == 0.0
+}
+
+/// Whether the search should try this law beside the ordered one.
 pub fn suits(levels: &Levels) -> bool {
-    let values = &levels.values;
-    values.len() > 3 && values[0] == 0.0 && values[values.len() - 1] < LARGEST_COUNT && levels.are_whole()
+    levels.values.len() > 3 && levels.values[0] == 0.0 && levels.values.iter().copied().all(is_possible)
 }
 
 /// The gain is over a free chance for each count, as that of an ordered fit is.
@@ -66,9 +74,12 @@ pub fn fit(levels: &Levels, regressors: &[Regressor]) -> Result<Mechanism> {
     let data = Sorted::new(&levels.rows, regressors)?;
     // Each row's count times its repeats.
     let (mut counts, mut log_factorials) = (memory::copy(&data.repeats)?, 0.0);
+    let (mut reached, mut log_factorial) = (0, 0.0);
     for (level, &count) in levels.values.iter().enumerate() {
         counts[data.levels[level].clone()].iter_mut().for_each(|own| *own *= count);
-        log_factorials += data.counts[level] * (1..=count as usize).map(|k| (k as f64).ln()).sum::<f64>();
+        log_factorial += (reached + 1..=count as usize).map(|k| (k as f64).ln()).sum::<f64>();
+        reached = count as usize;
+        log_factorials += data.counts[level] * log_factorial;
     }
     let mut at = vec![0.0; data.slope_count];
     at.push((aview1(&counts).sum() / data.rows()).ln());
@@ -81,7 +92,7 @@ pub fn fit(levels: &Levels, regressors: &[Regressor]) -> Result<Mechanism> {
 }
 
 /// Up to a constant. `at` has the slopes and then the intercept.
-fn log_likelihood(data: &Sorted, counts: &[f64], at: &[f64]) -> Result<Point<Array2<f64>>> {
+fn log_likelihood(data: &Sorted, counts: &[f64], at: &[f64]) -> Result<Point<Curvature>> {
     let (last, mut index, mut means) = (data.slope_count, data.index(at)?, memory::copy(&data.repeats)?);
     let blocks = index.as_chunks_mut::<LANES>().0.iter_mut().zip(means.as_chunks_mut::<LANES>().0);
     vectorized!(|simd| for (index, mean) in blocks {
@@ -93,8 +104,8 @@ fn log_likelihood(data: &Sorted, counts: &[f64], at: &[f64]) -> Result<Point<Arr
     let errors = memory::collect(counts.iter().zip(&means).map(|(count, mean)| count - mean))?;
     data.add_sums(data.all(), &errors, &mut gradient);
     gradient[last] = aview1(&errors).sum();
-    let mut curvature = data.products(data.all(), &means, at.len())?;
-    data.add_sums(data.all(), &means, curvature.row_mut(last).into_slice().expect("rows are contiguous"));
-    curvature[[last, last]] = total;
+    let mut curvature = data.products(&means, at.len())?;
+    data.add_sums(data.all(), &means, curvature.row(last));
+    curvature.row(last)[last] = total;
     Ok(Point { value: dot(counts, &index) - total, gradient, curvature })
 }

@@ -2,6 +2,7 @@
 //!
 //! Each stops once a step would gain under `tolerance`, takes that step unseen, and returns the top's height.
 
+use super::regressors::poll_if_long;
 use crate::regression::Sweep;
 use crate::runtime::simd::{add_scaled, dot};
 use crate::runtime::{Result, parallel};
@@ -11,39 +12,71 @@ use ndarray::Array2;
 const RIDGE: f64 = 1e-3;
 
 /// A log-likelihood and its derivatives. `curvature` is minus the Hessian, or what stands in for it.
-pub struct Point<Curvature> {
+pub struct Point<C> {
     pub value: f64,
     pub gradient: Vec<f64>,
-    pub curvature: Curvature,
+    pub curvature: C,
 }
 
-/// Newton's method. Only the lower triangle of the curvature is read.
+/// Minus the Hessian, of which only the lower triangle is read. The first parameters may be the labels of one
+/// category. They share no row, so they need only a `diagonal`, and can be thousands.
+#[derive(Default)]
+pub struct Curvature {
+    pub diagonal: Vec<f64>,
+    /// One for each of the other parameters.
+    pub rows: Array2<f64>,
+}
+
+impl Curvature {
+    pub fn row(&mut self, parameter: usize) -> &mut [f64] {
+        self.rows.row_mut(parameter - self.diagonal.len()).into_slice().expect("rows are contiguous")
+    }
+
+    /// Newton's step, with the labels eliminated first.
+    fn solve(&self, gradient: &[f64]) -> Result<Vec<f64>> {
+        let (labels, size) = (self.diagonal.len(), self.rows.nrows());
+        let crossed = |i: usize| &self.rows.row(i).to_slice().expect("rows are contiguous")[..labels];
+        let divided = |values: &[f64]| {
+            Vec::from_iter(values.iter().zip(&self.diagonal).map(|(a, b)| a / (b.abs() + RIDGE)))
+        };
+        let (mut reduced, mut pulls) = (Array2::zeros((size, size)), gradient[labels..].to_vec());
+        for i in 0..size {
+            poll_if_long(i * labels)?;
+            let own = divided(crossed(i));
+            pulls[i] -= dot(&own, &gradient[..labels]);
+            for j in 0..=i {
+                reduced[[i, j]] =
+                    self.rows[[i, labels + j]] - if labels > 0 { dot(&own, crossed(j)) } else { 0.0 };
+                reduced[[j, i]] = reduced[[i, j]];
+            }
+            reduced[[i, i]] = reduced[[i, i]].abs() + RIDGE;
+        }
+        let (mut inverse, norms) = Sweep::normalized(reduced);
+        let used = inverse.bring_in_many(0..size, 1e-10)?;
+        let (mut step, mut left) = (vec![0.0; size], gradient[..labels].to_vec());
+        for &i in &used {
+            step[i] = used.iter().map(|&j| inverse.at(i, j) * pulls[j] / norms[j]).sum::<f64>() / norms[i];
+            add_scaled(&mut left, -step[i], crossed(i));
+        }
+        Ok([divided(&left), step].concat())
+    }
+}
+
 pub fn newton(
     at: &mut Vec<f64>,
     tolerance: f64,
-    evaluate: impl Fn(&[f64]) -> Result<Point<Array2<f64>>>,
+    evaluate: impl Fn(&[f64]) -> Result<Point<Curvature>>,
 ) -> Result<f64> {
-    let size = at.len();
-    climb(at, 30, tolerance, evaluate, |_, Point { gradient, curvature, .. }| {
-        let entry = |(i, j): (usize, usize)| {
-            if i == j { curvature[[i, i]].abs() + RIDGE } else { curvature[[i.max(j), i.min(j)]] }
-        };
-        let (mut inverse, norms) = Sweep::normalized(Array2::from_shape_fn((size, size), entry));
-        let (used, mut step) = (inverse.bring_in_many(0..size, 1e-10)?, vec![0.0; size]);
-        for &i in &used {
-            step[i] = used.iter().map(|&j| inverse.at(i, j) * gradient[j] / norms[j]).sum::<f64>() / norms[i];
-        }
-        Ok(step)
-    })
+    climb(at, 30, tolerance, evaluate, |_, point| point.curvature.solve(&point.gradient))
 }
 
 /// L-BFGS, for too many parameters to have a Hessian. `precondition` turns a gradient into
 /// a guess at Newton's step.
-pub fn quasi_newton<Curvature>(
+pub fn quasi_newton<C>(
     at: &mut Vec<f64>,
     tolerance: f64,
-    evaluate: impl Fn(&[f64]) -> Result<Point<Curvature>>,
-    precondition: impl Fn(&Curvature, &mut [f64]),
+    evaluate: impl Fn(&[f64]) -> Result<Point<C>>,
+    precondition: impl Fn(&C, &mut [f64]),
 ) -> Result<f64> {
     const MEMORY: usize = 10;
     // Each earlier move, the fall in the gradient along it, and their product.
@@ -80,12 +113,12 @@ pub fn quasi_newton<Curvature>(
 }
 
 /// Takes the steps that `propose` gives, each shortened until it gains.
-fn climb<Curvature>(
+fn climb<C>(
     at: &mut Vec<f64>,
     most_steps: usize,
     tolerance: f64,
-    evaluate: impl Fn(&[f64]) -> Result<Point<Curvature>>,
-    mut propose: impl FnMut(&[f64], &Point<Curvature>) -> Result<Vec<f64>>,
+    evaluate: impl Fn(&[f64]) -> Result<Point<C>>,
+    mut propose: impl FnMut(&[f64], &Point<C>) -> Result<Vec<f64>>,
 ) -> Result<f64> {
     let mut point = evaluate(at)?;
     'steps: for _ in 0..most_steps {

@@ -1,13 +1,16 @@
 //! A node's equation: the node is a function of its parents and of its own noise.
 //!
 //! The parents enter through `terms`, whose weighted sum is the index. A `Law` says how the index and the
-//! noise make the value. `Outcome::fit` chooses the law, and `Mechanisms` does so for the nodes of a table.
+//! noise make the value. `Outcome::fit` chooses the law, and `Mechanisms` does so for the nodes of a table
+//! as the search tries parents. `Equation` makes the final fit.
 
 mod additive;
 mod category;
 mod count;
+mod equation;
 mod family;
 mod given;
+mod ladder;
 mod link;
 mod maximize;
 mod ordered;
@@ -17,13 +20,16 @@ mod seeds;
 mod table;
 mod terms;
 
+pub use equation::Equation;
 pub use family::{Family, Moments};
 pub use given::Given;
+pub use regressors::Regressor;
 pub use seeds::row_seeds;
 pub use table::{Mechanisms, Node, Refit};
 
 use crate::runtime::{Result, parallel};
-use ndarray::{Array2, ArrayView1, ArrayView2, s};
+use ndarray::{Array2, ArrayView1, ArrayView2};
+use outcome::Levels;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
@@ -37,6 +43,14 @@ trait Law: Send + Sync {
 
     fn value(&self, index: &[f64], noise: &[f64]) -> f64;
 
+    /// A noise for a row whose value is missing.
+    fn any_noise(&self, draw: Draw, noise: &mut [f64]);
+
+    /// Refines a fitted law from the `index` of each of the table's rows. The search does without.
+    fn match_marginal(&mut self, _levels: &Levels, _index: &[f64]) -> Result<()> {
+        Ok(())
+    }
+
     /// An additive law's values are the standardised column. The others' are the column as it was read.
     fn is_additive(&self) -> bool {
         false
@@ -46,7 +60,7 @@ trait Law: Send + Sync {
 pub struct Mechanism {
     law: Box<dyn Law>,
     /// A row for each regressor, and a column for each number of the index.
-    slopes: Array2<f64>,
+    pub slopes: Array2<f64>,
     /// Twice the log-likelihood that the parents add, per row.
     pub gain: f64,
 }
@@ -56,15 +70,19 @@ impl Mechanism {
         self.law.is_additive()
     }
 
-    /// Each row's noise in standard deviations; the median one, where many would give its value.
-    pub fn residuals(&self, regressors: ArrayView2<f64>, values: ArrayView1<f64>) -> Result<Vec<f64>> {
-        self.map_rows([regressors], values, |row, [index], noise| {
+    /// Each row's noise in standard deviations; the median one, where many would give its value. An `index`
+    /// has a row for each value.
+    pub fn residuals(&self, index: ArrayView2<f64>, values: ArrayView1<f64>) -> Result<Vec<f64>> {
+        self.map_rows([index], |row, [index], noise| {
+            if values[row].is_nan() {
+                return f64::NAN;
+            }
             self.law.noise(index, values[row], &mut || 0.5, noise);
             noise[0]
         })
     }
 
-    /// Each row's value with the same noise, had its regressors been the `new` ones.
+    /// Each row's value with the same noise, had its index been the `new` one.
     pub fn counterfactuals(
         &self,
         old: ArrayView2<f64>,
@@ -72,40 +90,47 @@ impl Mechanism {
         values: ArrayView1<f64>,
         seeds: ArrayView1<u64>,
     ) -> Result<Vec<f64>> {
-        self.map_rows([old, new], values, |row, [before, after], noise| {
+        self.map_rows([old, new], |row, [before, after], noise| {
             if before == after {
                 return values[row];
             }
-            let mut stream = Xoshiro256PlusPlus::seed_from_u64(seeds[row]);
-            let mut draw = || ((stream.next_u64() >> 12) as f64 + 0.5) / (1u64 << 52) as f64;
-            self.law.noise(before, values[row], &mut draw, noise);
+            self.law.noise(before, values[row], &mut draws(seeds[row]), noise);
             self.law.value(after, noise)
         })
     }
 
-    /// Calls `each` with a row, its index under each set of regressors, and room for its noise. A row that
-    /// lacks any of its numbers gets NaN.
+    /// A value that each row might have had.
+    pub fn draw(&self, index: ArrayView2<f64>, seeds: ArrayView1<u64>) -> Result<Vec<f64>> {
+        self.map_rows([index], |row, [index], noise| {
+            // Not the draws that will later find this value's noise.
+            self.law.any_noise(&mut draws(!seeds[row]), noise);
+            self.law.value(index, noise)
+        })
+    }
+
+    /// Calls `each` with a row, its part of each of the `indexes`, and room for its noise. A row that lacks
+    /// an index gets NaN.
     fn map_rows<const SETS: usize>(
         &self,
-        regressors: [ArrayView2<f64>; SETS],
-        values: ArrayView1<f64>,
+        indexes: [ArrayView2<f64>; SETS],
         each: impl Fn(usize, [&[f64]; SETS], &mut [f64]) -> f64 + Sync,
     ) -> Result<Vec<f64>> {
-        const CHUNK: usize = 2048;
-        let (n, width) = (values.len(), self.slopes.ncols());
-        let chunks = parallel::map(n.div_ceil(CHUNK), 20 * width * CHUNK, |chunk| {
-            let rows = chunk * CHUNK..n.min((chunk + 1) * CHUNK);
-            let indexes = regressors.each_ref().map(|all| {
-                let index = all.slice(s![.., rows.clone()]).t().dot(&self.slopes);
-                Vec::from_iter(index.iter().copied())
-            });
+        let (n, width) = indexes[0].dim();
+        let indexes = indexes.each_ref().map(|index| index.as_standard_layout());
+        let indexes = indexes.each_ref().map(|index| index.as_slice().expect("it is contiguous"));
+        let parts = parallel::map_rows(n, 20 * width, |rows| {
             let mut noise = vec![0.0; width];
-            Ok(Vec::from_iter(rows.enumerate().map(|(place, row)| {
-                let index = indexes.each_ref().map(|all| &all[place * width..][..width]);
-                let is_whole = values[row].is_finite() && index.iter().all(|own| own[0].is_finite());
+            Vec::from_iter(rows.map(|row| {
+                let index = indexes.map(|all| &all[row * width..][..width]);
+                let is_whole = index.iter().all(|own| own[0].is_finite());
                 if is_whole { each(row, index, &mut noise) } else { f64::NAN }
-            })))
+            }))
         })?;
-        Ok(chunks.concat())
+        Ok(parts.concat())
     }
+}
+
+fn draws(seed: u64) -> impl FnMut() -> f64 {
+    let mut stream = Xoshiro256PlusPlus::seed_from_u64(seed);
+    move || ((stream.next_u64() >> 12) as f64 + 0.5) / (1u64 << 52) as f64
 }

@@ -4,7 +4,7 @@
 //! with a pile of ties, such as zeros.
 
 use super::link::{LOGIT, Link, PROBIT};
-use super::maximize::{Point, newton};
+use super::maximize::{Curvature, Point, newton};
 use super::outcome::Levels;
 use super::regressors::{Regressor, Sorted, poll_if_long};
 use super::{Draw, Law, Mechanism};
@@ -94,14 +94,40 @@ impl Law for Ordered {
         }
         let line = self.line(bin);
         let value = line.value + line.rise * (latent - line.latent);
+        // Amounts that were never negative stay so.
+        let value = if self.ranges[0].0 >= 0.0 { value.max(0.0) } else { value };
         if self.is_whole { value.round() } else { value }
+    }
+
+    fn any_noise(&self, draw: Draw, noise: &mut [f64]) {
+        noise[0] = self.link.quantile(draw()) / self.link.spread;
+    }
+
+    /// Puts each cut where the share of the index plus noise below it is that of the values. The likelihood
+    /// says little about the cuts of rare values, and nothing about what lies within the outer bins.
+    fn match_marginal(&mut self, levels: &Levels, index: &[f64]) -> Result<()> {
+        const GOLDEN: f64 = 0.618_033_988_749_895;
+        let mut sorted = memory::collect(levels.rows.concat().iter().map(|&row| index[row]))?;
+        sorted.sort_unstable_by(f64::total_cmp);
+        let draws = (50_000 / sorted.len()).max(1);
+        let latent = |k: usize| sorted[k / draws] + self.link.quantile(((k + 1) as f64 * GOLDEN).fract());
+        let mut latents = memory::collect((0..draws * sorted.len()).map(latent))?;
+        latents.sort_unstable_by(f64::total_cmp);
+        let (bins, ranges) = binned(levels, true);
+        let mut below = 0;
+        let cut = |rows: &Vec<usize>| {
+            below += draws * rows.len();
+            latents[below - 1].midpoint(latents[below])
+        };
+        (self.cuts, self.ranges) = (bins[..bins.len() - 1].iter().map(cut).collect(), ranges);
+        Ok(())
     }
 }
 
 /// The better of the ordered logit and probit. `guess` has least squares' slopes on the standardised
 /// outcome, which leave the share `left` of its variance.
 pub fn fit(levels: &Levels, regressors: &[Regressor], guess: &[f64], left: f64) -> Result<Mechanism> {
-    let (bins, ranges) = binned(levels);
+    let (bins, ranges) = binned(levels, false);
     let data = Sorted::new(&bins, regressors)?;
     let stretch = left.max(0.02).sqrt().recip();
     let mut at = Vec::from_iter(guess.iter().map(|slope| 1.7 * stretch * slope));
@@ -139,8 +165,8 @@ pub fn fit(levels: &Levels, regressors: &[Regressor], guess: &[f64], left: f64) 
 }
 
 /// The rows and the range of bins of about equal size that keep each tie whole. They are the same from
-/// either end.
-fn binned(levels: &Levels) -> (Vec<Vec<usize>>, Vec<(f64, f64)>) {
+/// either end. With `fine_tails` the outer ones are halved again and again, down to a few rows.
+fn binned(levels: &Levels, fine_tails: bool) -> (Vec<Vec<usize>>, Vec<(f64, f64)>) {
     if levels.values.len() <= MOST_BINS {
         return (levels.rows.clone(), levels.values.iter().map(|&value| (value, value)).collect());
     }
@@ -149,7 +175,9 @@ fn binned(levels: &Levels) -> (Vec<Vec<usize>>, Vec<(f64, f64)>) {
     for (&value, rows) in levels.values.iter().zip(&levels.rows) {
         let middle = (below as f64 + rows.len() as f64 / 2.0) / n;
         let number = (middle * MOST_BINS as f64 + 0.5 + 1e-7 * (middle - 0.5)) as usize;
-        if last.replace(number) != Some(number) {
+        let from_end = middle.min(1.0 - middle).max(4.0 / n) * MOST_BINS as f64;
+        let halvings = if fine_tails { (1e-9 - from_end.log2()).max(0.0) as usize } else { 0 };
+        if last.replace((number, halvings)) != Some((number, halvings)) {
             bins.push(Vec::new());
             ranges.push((value, value));
         }
@@ -162,11 +190,11 @@ fn binned(levels: &Levels) -> (Vec<Vec<usize>>, Vec<(f64, f64)>) {
 }
 
 /// `at` has the slopes and then the cuts.
-fn log_likelihood(data: &Sorted, link: Link, at: &[f64]) -> Result<Point<Array2<f64>>> {
+fn log_likelihood(data: &Sorted, link: Link, at: &[f64]) -> Result<Point<Curvature>> {
     let (slopes, cuts) = at.split_at(data.slope_count);
     let mut gradient = vec![0.0; at.len()];
     if !cuts.is_sorted() {
-        return Ok(Point { value: f64::NEG_INFINITY, gradient, curvature: Array2::zeros((0, 0)) });
+        return Ok(Point { value: f64::NEG_INFINITY, gradient, curvature: Curvature::default() });
     }
     let mut rows = RowTerms::new(data.index(slopes)?)?;
     let mut sums = Vec::with_capacity(data.levels.len());
@@ -175,11 +203,11 @@ fn log_likelihood(data: &Sorted, link: Link, at: &[f64]) -> Result<Point<Array2<
         sums.push(rows.fill(data, link, cuts, level));
     }
     data.add_sums(data.all(), &rows.by_index, &mut gradient);
-    let mut curvature = data.products(data.all(), &rows.weights, at.len())?;
+    let mut curvature = data.products(&rows.weights, at.len())?;
     for cut in 0..cuts.len() {
         let (place, below, above) = (slopes.len() + cut, &sums[cut], &sums[cut + 1]);
         gradient[place] = below.by_upper + above.by_lower;
-        let own = curvature.row_mut(place).into_slice().expect("rows are contiguous");
+        let own = curvature.row(place);
         data.add_sums(data.levels[cut].clone(), &rows.with_upper, own);
         data.add_sums(data.levels[cut + 1].clone(), &rows.with_lower, own);
         own[place] = below.upper_bend + above.lower_bend;
@@ -272,7 +300,7 @@ mod tests {
         let data = Sorted::new(&levels, &[Regressor::Numbers(&x), Regressor::Labels(&codes, 2)]).unwrap();
         let at = [0.7, 0.1, -0.4, -0.5, 0.9];
         for link in [LOGIT, PROBIT] {
-            let point = log_likelihood(&data, link, &at).unwrap();
+            let mut point = log_likelihood(&data, link, &at).unwrap();
             let cuts = [f64::NEG_INFINITY, at[3], at[4], f64::INFINITY];
             let of_row = |level: usize, row: usize| {
                 let index = at[0] * x[row] + at[1 + row % 2];
@@ -288,7 +316,7 @@ mod tests {
                 assert!(((next.value - point.value) / 1e-4 - point.gradient[i]).abs() < 1e-2);
                 for j in 0..=i {
                     let bend = (point.gradient[j] - next.gradient[j]) / 1e-4;
-                    assert!((bend - point.curvature[[i, j]]).abs() < 1e-2, "{i}, {j}");
+                    assert!((bend - point.curvature.row(i)[j]).abs() < 1e-2, "{i}, {j}");
                 }
             }
         }

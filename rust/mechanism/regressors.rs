@@ -1,5 +1,6 @@
 //! The numbers that terms turn into, and their sums over the rows.
 
+use super::maximize::Curvature;
 use super::seeds::mix;
 use crate::runtime::simd::{LANES, add_scaled, dot, vectorized};
 use crate::runtime::{Result, memory, parallel};
@@ -45,6 +46,8 @@ pub struct Sorted {
     /// Per category, the place of each row's slope.
     pub labels: Vec<Vec<u32>>,
     pub slope_count: usize,
+    /// How many labels the first regressor has; 0 for numbers.
+    leading_labels: usize,
     /// Per level: its rows without the padding, and how many they stand for.
     pub levels: Vec<Range<usize>>,
     pub counts: Vec<f64>,
@@ -85,7 +88,8 @@ impl Sorted {
             place += regressor.slope_count();
         }
         let counts = levels.iter().map(|rows| rows.len() as f64).collect();
-        Ok(Self { repeats, numbers, labels, slope_count: place, levels: ranges, counts })
+        let leading_labels = if let [Regressor::Labels(_, count), ..] = regressors { *count } else { 0 };
+        Ok(Self { repeats, numbers, labels, slope_count: place, leading_labels, levels: ranges, counts })
     }
 
     pub fn rows(&self) -> f64 {
@@ -137,34 +141,41 @@ impl Sorted {
         }
     }
 
-    /// The regressors' weighted sums of products over these rows, in the corner of a matrix of this `size`.
-    pub fn products(&self, rows: Range<usize>, weights: &[f64], size: usize) -> Result<Array2<f64>> {
-        let weights = &weights[rows.clone()];
-        // Each pair is summed on one side of the diagonal.
-        let mut half = memory::filled(0.0, size * size)?;
-        let mut weighted = memory::filled(0.0, rows.len())?;
+    /// The regressors' weighted sums of products, with room for parameters up to this `size`.
+    pub fn products(&self, weights: &[f64], size: usize) -> Result<Curvature> {
+        let first = self.leading_labels;
+        // Each pair is summed on one side of the diagonal. The leading category's are on the lower one.
+        let mut half = memory::filled(0.0, (size - first) * size)?;
+        let (mut diagonal, mut weighted) = (vec![0.0; first], memory::filled(0.0, weights.len())?);
         for (done, (place, values)) in self.numbers.iter().enumerate() {
-            poll_if_long(rows.len() * done)?;
-            let factors = values[rows.clone()].iter().zip(weights);
+            poll_if_long(weights.len() * done)?;
+            let factors = values.iter().zip(weights);
             vectorized!(|_| weighted.iter_mut().zip(factors).for_each(|(out, (x, own))| *out = x * own));
-            let sums = &mut half[place * size..];
+            let sums = &mut half[(place - first) * size..];
             for (other, values) in &self.numbers[..=done] {
-                sums[*other] = dot(&weighted, &values[rows.clone()]);
+                sums[*other] = dot(&weighted, values);
             }
-            self.add_label_sums(rows.clone(), &weighted, sums);
+            self.add_label_sums(self.all(), &weighted, sums);
         }
         for (done, places) in self.labels.iter().enumerate() {
-            poll_if_long(10 * rows.len() * done)?;
+            poll_if_long(10 * weights.len() * done)?;
+            if done == 0 && first > 0 {
+                places.iter().zip(weights).for_each(|(&place, own)| diagonal[place as usize] += own);
+                continue;
+            }
             for others in &self.labels[..=done] {
-                let pairs = places[rows.clone()].iter().zip(&others[rows.clone()]);
-                pairs.zip(weights).for_each(|((&a, &b), own)| half[a as usize * size + b as usize] += own);
+                for ((&a, &b), own) in places.iter().zip(others).zip(weights) {
+                    half[(a as usize - first) * size + b as usize] += own;
+                }
             }
         }
-        for (a, b) in (0..self.slope_count).flat_map(|a| (0..a).map(move |b| (a, b))) {
-            half[a * size + b] += half[b * size + a];
-            half[b * size + a] = half[a * size + b];
+        for (a, b) in (first..self.slope_count).flat_map(|a| (first..a).map(move |b| (a, b))) {
+            half[(a - first) * size + b] += half[(b - first) * size + a];
         }
-        Ok(Array2::from_shape_vec((size, size), half).expect("it is square"))
+        Ok(Curvature {
+            diagonal,
+            rows: Array2::from_shape_vec((size - first, size), half).expect("it has this size"),
+        })
     }
 }
 
@@ -211,7 +222,12 @@ mod tests {
         let index = sorted.index(slopes.as_slice().unwrap()).unwrap();
         let weights = Vec::from_iter(index.iter().zip(&sorted.repeats).map(|(a, b)| a * b));
         let weighted = &dense * &dense.dot(&slopes).insert_axis(Axis(1));
-        let products = sorted.products(sorted.all(), &weights, 8).unwrap();
-        assert!((products - weighted.t().dot(&dense)).iter().all(|error| error.abs() < 1e-12));
+        let (mut products, expected) = (sorted.products(&weights, 8).unwrap(), weighted.t().dot(&dense));
+        for a in 0..3 {
+            assert!((products.diagonal[a] - expected[[a, a]]).abs() < 1e-12);
+        }
+        for a in 3..8 {
+            assert!((0..=a).all(|b| (products.row(a)[b] - expected[[a, b]]).abs() < 1e-12));
+        }
     }
 }

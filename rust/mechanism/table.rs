@@ -2,16 +2,14 @@
 //!
 //! Each call takes the standardised columns, less what is given, as `table`.
 
-use super::Mechanism;
 use super::additive::Shape;
 use super::family::{Family, Moments};
 use super::outcome::{Discrete, LeastSquares, Levels, Outcome};
 use super::regressors::Regressor;
-use super::terms::{Line, regressors_of};
 use crate::data::{Column, correlations, sorted, without};
 use crate::regression::Sweep;
 use crate::runtime::{Result, memory, parallel};
-use ndarray::{Array2, ArrayView1, aview1};
+use ndarray::{Array2, ArrayView1};
 use std::collections::HashMap;
 use std::sync::RwLock;
 
@@ -81,6 +79,10 @@ impl Mechanisms {
         Ok(Self { moments, outcomes, gaps, codes, known: RwLock::default() })
     }
 
+    pub(super) fn outcome(&self, node: usize) -> &Outcome {
+        &self.outcomes[node]
+    }
+
     /// How many values a discrete node has.
     pub fn levels(&self, node: usize) -> Option<usize> {
         self.outcomes[node].discrete.as_ref().map(|own| own.levels.values.len())
@@ -93,7 +95,7 @@ impl Mechanisms {
     }
 
     /// The family's fit on all rows but the `gaps`, with a category as its labels where it can be.
-    fn least_squares<'a>(
+    pub(super) fn least_squares<'a>(
         &'a self,
         table: &[&'a [f64]],
         family: &Family,
@@ -124,24 +126,6 @@ impl Mechanisms {
     /// Of least squares, on all rows but the `gaps`.
     pub fn residual(&self, table: &[&[f64]], family: &Family, gaps: Vec<usize>) -> Result<Vec<f64>> {
         self.least_squares(table, family, gaps).residual()
-    }
-
-    /// The mechanism whose regressors are the columns of the `parents`, which must be in rising order, and
-    /// then, unless it is additive, the background. An additive one has these `slopes`.
-    pub fn mechanism(
-        &self,
-        table: &[&[f64]],
-        node: usize,
-        parents: Vec<usize>,
-        slopes: Vec<f64>,
-    ) -> Result<Mechanism> {
-        let family = self.moments.family(node, parents)?;
-        let regressors = Vec::from_iter(
-            family.members[..slopes.len()].iter().map(|&column| Regressor::Numbers(table[column])),
-        );
-        let fit =
-            LeastSquares { regressors, slopes, ..self.least_squares(table, &family, self.gaps_of(&family)) };
-        Ok(self.outcomes[node].fit(&fit)?.0)
     }
 
     fn gains(&self, table: &[&[f64]], node: usize, parents: &[usize]) -> Result<Gains> {
@@ -210,32 +194,6 @@ impl Mechanisms {
         };
         let full = gain(family.parents.clone())?;
         family.parents.iter().map(|&parent| Ok((full - gain(family.without(parent))?).max(0.0))).collect()
-    }
-
-    /// For a discrete node: twice the log-likelihood that its parents add, what a smooth curve in one of them
-    /// adds to that, and the curve's parameters.
-    pub fn bend(
-        &self,
-        table: &[&[f64]],
-        node: usize,
-        parents: Vec<usize>,
-        parent: usize,
-    ) -> Result<(f64, f64, usize)> {
-        let family = self.moments.family(node, parents)?;
-        let mut fit = self.least_squares(table, &family, self.gaps_of(&family));
-        // Far rows would have the curve to themselves.
-        let pulled_in = memory::collect(table[parent].iter().map(|value| value.clamp(-3.0, 3.0)))?;
-        let columns = [aview1(&pulled_in)];
-        let pieces = Line::new(0, &Column::new(&pulled_in)?).curve(&columns)?;
-        let curve = regressors_of(&pieces[..pieces.len().min(1)], &columns)?;
-        fit.regressors.extend(curve.iter().map(|values| Regressor::Numbers(values)));
-        fit.slopes.extend(curve.iter().map(|_| 0.0));
-
-        let straight = self.gains(table, node, &family.parents)?.discrete;
-        let curved = self.outcomes[node].discrete.as_ref().map(|own| own.fit(&fit)).transpose()?.flatten();
-        let added = curved.map_or(0.0, |own| own.gain - straight).max(0.0);
-        let rows = (table[0].len() - fit.gaps.len()) as f64;
-        Ok((rows * straight, rows * added, curve.len() * self.moments.columns[node].len()))
     }
 }
 

@@ -20,7 +20,7 @@ impl Line {
         Self { column, centre, spread: if spread > 0.0 { spread } else { 1.0 } }
     }
 
-    fn map(&self, columns: &[ArrayView1<f64>], shape: impl Fn(f64) -> f64) -> Result<Vec<f64>> {
+    pub fn map(&self, columns: &[ArrayView1<f64>], shape: impl Fn(f64) -> f64) -> Result<Vec<f64>> {
         let per_spread = self.spread.recip();
         memory::collect(columns[self.column].iter().map(|value| shape((value - self.centre) * per_spread)))
     }
@@ -62,13 +62,19 @@ pub enum Term {
     Powers(Line, (f64, f64)),
     /// Each rises from its first knot to 1 at the second, and falls to the third.
     Hats(Line, Vec<[f64; 3]>),
+    /// It is 1 above this value.
+    Step(Line, f64),
     Product(Box<[Term; 2]>),
 }
 
 impl Term {
+    pub fn times(&self, other: &Self) -> Self {
+        Self::Product(Box::new([self.clone(), other.clone()]))
+    }
+
     pub fn size(&self) -> usize {
         match self {
-            Self::Line(_) => 1,
+            Self::Line(_) | Self::Step(..) => 1,
             Self::Indicators(_, labels) => labels - 1,
             Self::Powers(..) => 2,
             Self::Hats(_, hats) => hats.len(),
@@ -96,6 +102,7 @@ impl Term {
                 };
                 hats.iter().map(hat).collect()
             }
+            Self::Step(line, cut) => Ok(vec![line.map(columns, |value| f64::from(value > *cut))?]),
             Self::Product(factors) => {
                 let (first, second) = (factors[0].regressors(columns)?, factors[1].regressors(columns)?);
                 let pairs = first.iter().flat_map(|a| second.iter().map(move |b| a.iter().zip(b)));

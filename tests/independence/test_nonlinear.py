@@ -106,3 +106,11 @@ def test_by_name(rng):
     assert expected == lingic.integrations.dowhy.independence_test(frame.x, frame.y, z, test="nonlinear")
     assert expected == lingic.pairwise(frame, given="z", test="nonlinear").pvalue[0, 1]
     assert lingic.pc(frame, test="nonlinear", alpha=0.01).separating_sets["x", "y"] == ("z",)
+
+
+def test_a_slope_that_switches_at_a_threshold(rng):
+    def pvalue():
+        (z, w), (u, v) = rng.normal(size=(2, 1000)), rng.laplace(0, 0.7, (2, 1000))
+        return lingic.nonlinear_test(2 * (z > 0) * w + u, 2 * (z > 0) * w + v, [z, w]).pvalue
+
+    assert 0.015 <= np.mean([pvalue() <= 0.05 for _ in range(300)]) <= 0.09

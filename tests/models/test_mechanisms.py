@@ -22,6 +22,8 @@ SHAPES = {
     "wave": lambda z, w: 1.4 * np.sin(3 * z),
     "step": lambda z, w: 2.0 * (z > 0.3),
     "product": lambda z, w: z * w,
+    "slope in one half": lambda z, w: 2 * (z > 0) * w,
+    "ratio": lambda z, w: 5 * np.log1p(abs(z)) / (1 + abs(w)),
 }
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*far")
@@ -241,3 +243,63 @@ def test_a_category_has_the_likelihood_ratio_of_a_multinomial_logit(rng):
     ratio = 2 * np.log(20 * chances[range(1000), codes]).sum()
     (edge,) = PAIR.fit({"x": x, "y": pd.Categorical(codes)}).graph.edges
     assert stats.chi2.isf(edge.pvalue, 19) == approx(ratio, abs=3)
+
+
+@pytest.mark.parametrize("given", ["number", "groups"])
+def test_given_does_not_confound_a_count(given, rng):
+    groups = np.arange(4000) // 5
+    z = rng.uniform(-2, 2, 4000) if given == "number" else rng.uniform(-2, 2, 800)[groups]
+    x = z + rng.uniform(-1.7, 1.7, 4000)
+    means = np.exp(0.5 * x + 0.5 * z + 0.3)
+    data = {"z": z if given == "number" else pd.Categorical(groups), "x": x, "y": rng.poisson(means)}
+    model = direct_lingam(data, given="z", knowledge=lingic.Knowledge(required=[("x", "y")])).fit(data)
+    assert model.intervene(data, {"x": 0.0})["y"].mean() == approx(np.mean(means / np.exp(0.5 * x)), rel=0.08)
+
+
+def test_a_count_with_no_pile_of_ties(rng):
+    x = rng.normal(size=2000)
+    data = {"x": x, "y": rng.poisson(20 * np.exp(0.5 * x))}
+    found = PAIR.fit(data).intervene(data, {"x": -2.0})["y"]
+    assert found.dtype.kind == "i" and found.min() >= 0 and found.mean() == approx(20 / np.e, rel=0.05)
+    assert PAIR.check(data, alpha=0.001).ok
+
+
+def test_a_rounded_column_with_a_sparse_tail(rng):
+    for _ in range(8):
+        x = rng.exponential(2, 2000)
+        data = {"x": x, "y": np.round(x + 0.2 * rng.laplace(size=2000))}
+        model = PAIR.fit(data)
+        assert np.abs(model.residuals(data)["y"]).max() < 15
+        assert np.abs(model.intervene(data, {"x": 2.0})["y"] - 2).max() <= 3
+
+
+def test_a_change_passes_through_a_missing_cell(rng):
+    data, truth = time_series(2, 500, rng=rng)
+    model, setting = truth.fit(data, nan_policy="omit"), {0: data[:, 0] + 1}
+    expected = model.intervene(data, setting)
+    data[10, 1] = expected[10, 1] = np.nan
+    assert model.intervene(data, setting) == approx(expected, nan_ok=True)
+
+
+def test_a_missing_discrete_cell_erases_no_other(rng):
+    data, truth = mixed_model(MEDIATED, 2000, {"m": "rating"}, rng=rng)
+    model = truth.fit(data)
+    expected = model.intervene(data, {"a": 1})["y"]
+    data["m"][:1000] = np.nan
+    found = truth.fit(data, nan_policy="omit").intervene(data, {"a": 1})
+    assert np.isnan(found["m"]).sum() == 1000 and found["y"].mean() == approx(expected.mean(), abs=0.06)
+
+
+def test_new_labels_take_their_fitted_place(rng):
+    x, noise = rng.laplace(size=(2, 500))
+    frame = pd.DataFrame({"x": x, "y": pd.cut(x + noise, [-99, -1, 1, 99], labels=["low", "mid", "high"])})
+    rows = frame[frame.y == "high"].assign(y=lambda own: own.y.cat.remove_unused_categories())
+    assert PAIR.fit(frame).intervene(rows, {"x": -1.0}).y.dtype == frame.y.dtype
+
+
+def test_a_sharp_step_in_given_gives_no_edge_on_many_rows(rng):
+    found = []
+    for _ in range(10):
+        z, (u, v) = rng.normal(size=20_000), sources(20_000, 2, rng=rng).T
+        found += direct_lingam({"z": z, "x": 3 * (z > 0) + u, "y": 3 * (z > 0) + v}, given="z").edges
+    assert len(found) <= 1

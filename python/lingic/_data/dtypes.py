@@ -1,6 +1,7 @@
 """New values for a column, in the column's own type."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,17 @@ from lingic._data.cells import is_categorical, type_name
 from lingic._data.options import is_missing
 
 
-def typed_like(column: Any, values: Any) -> Any:
-    """An array as a series or array of `column`'s kind, with its dtype unless a value does not fit."""
+def typed_like(column: Any, values: Any, order: Sequence[Any] = ()) -> Any:
+    """An array as a series or array of `column`'s kind, with its dtype unless a value does not fit.
+
+    Labels that a categorical lacks take their place in `order`, or else come after its own.
+    """
     if isinstance(column, list | tuple):
         # A list has no dtype, and the result for one is an array.
         return np.asarray(values.tolist()) if values.dtype == object else values
     name = type_name(column)
     if is_categorical(column):
-        return _categorical(column, values.tolist())
+        return _categorical(column, values.tolist(), order)
     if whole := re.match(r"u?int(8|16|32|64)|bool", name):
         items = _whole_numbers(values.tolist(), np.dtype(whole[0]))
         takes_missing = not isinstance(getattr(column, "dtype", None), np.dtype)
@@ -58,16 +62,17 @@ def _series(column: Any, values: Any, keep_dtype: bool) -> Any:
     return np.asarray(values)
 
 
-def _categorical(column: Any, items: list[Any]) -> Any:
-    """Labels that the column's dtype lacks are added after its own."""
+def _categorical(column: Any, items: list[Any], order: Sequence[Any]) -> Any:
     if hasattr(getattr(column, "dtype", None), "pyarrow_dtype"):
-        codes = _categorical(column.array.__arrow_array__(), items)
+        codes = _categorical(column.array.__arrow_array__(), items, order)
         return type(column)(codes, column.index, column.dtype)
     if hasattr(column, "to_pylist"):
         import pyarrow
 
         whole = column.combine_chunks() if hasattr(column, "combine_chunks") else column
-        places = {label: place for place, label in enumerate(_extended(whole.dictionary.to_pylist(), items))}
+        places = {
+            label: place for place, label in enumerate(_extended(whole.dictionary.to_pylist(), items, order))
+        }
         codes = pyarrow.array([places.get(item) for item in items], column.type.index_type)
         labels = pyarrow.array(list(places), column.type.value_type)
         return pyarrow.chunked_array(
@@ -77,13 +82,16 @@ def _categorical(column: Any, items: list[Any]) -> Any:
     if hasattr(dtype, "ordered"):
         import pandas
 
-        if len(labels := _extended(dtype.categories.tolist(), items)) > len(dtype.categories):
+        if len(labels := _extended(dtype.categories.tolist(), items, order)) > len(dtype.categories):
             dtype = pandas.CategoricalDtype(labels, dtype.ordered)
         return pandas.Series(items, getattr(column, "index", None), dtype)
     if type_name(column).startswith("enum"):
-        dtype = type(dtype)(_extended(dtype.categories.to_list(), items))
+        dtype = type(dtype)(_extended(dtype.categories.to_list(), items, order))
     return type(column)(values=items, dtype=dtype)
 
 
-def _extended(labels: list[Any], items: list[Any]) -> list[Any]:
-    return [label for label in dict.fromkeys([*labels, *items]) if label is not None]
+def _extended(labels: list[Any], items: list[Any], order: Sequence[Any]) -> list[Any]:
+    extended = [label for label in dict.fromkeys([*labels, *items]) if label is not None]
+    if len(extended) > len(labels) and set(extended) <= set(order):
+        extended.sort(key=order.index)
+    return extended

@@ -66,7 +66,9 @@ class Sample:
         return _to_sample(series, profiles_of(series.columns), self.reading, cells, keep_rows=True)
 
     def is_discrete(self, node: int) -> bool:
-        return self.reading.kinds[column_of(self.names[node])] != "continuous"
+        name, kinds = self.names[node], self.reading.kinds
+        # A user's own column may be named as a lag.
+        return kinds[name if name in kinds else column_of(name)] != "continuous"
 
 
 def read_sample(data: Data, reading: Reading, only: Sequence[Name] | None = None) -> Sample:

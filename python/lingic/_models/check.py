@@ -94,9 +94,9 @@ def _advice(graph: CausalGraph, implied: Implications, failed: list[Finding]) ->
 def _bends(implied: Implications, node: int, parent: int) -> bool:
     """Whether a parabola in the parent explains over a twentieth of the residual."""
     sample = implied.sample
-    if sample.is_discrete(node):
+    if not implied.equations.mechanism(node).is_additive:
         # Its test looks for nothing else.
-        return not implied.equations.mechanism(node).is_additive
+        return True
     error, values = implied.rows.residuals(implied.equations, node), implied.linear.values[parent].clip(-4, 4)
     rows = ~np.isnan(error)
     square = values[rows] ** 2 - values[rows] * (values[rows] ** 3).mean()

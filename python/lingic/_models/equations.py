@@ -9,9 +9,10 @@ from lingic import _core
 from lingic._data.typing import Floats, Mask
 from lingic._graphs.algorithms import Arrow, descendants, topological_order
 from lingic._graphs.graph import CausalGraph, Edge
+from lingic._models.given import GivenTerms
 from lingic._models.instruments import Slopes, fit_slopes, wald_loss
 from lingic._models.linear import Linear
-from lingic._models.mechanisms import edge_pvalues, mechanisms_of
+from lingic._models.mechanisms import Equation, edge_pvalues, mechanisms_of
 from lingic._models.regression import invert
 
 #: The instruments must explain this much of a parent, on the chi-squared scale, to identify its weight.
@@ -91,8 +92,31 @@ class Equations:
     def mechanism(self, node: int) -> _core.Mechanism:
         if node not in self._mechanisms:
             slopes = self._fits[node].slopes.values[:, -1].tolist() if node in self._fits else []
-            self._mechanisms[node] = self.core.mechanism(node, self.parents[node], slopes)
+            self._mechanisms[node] = self.core.mechanism(self._equation(node), slopes)
         return self._mechanisms[node]
+
+    def slopes(self, node: int) -> tuple[Floats, Floats]:
+        """Its mechanism's, on the given terms and on the parents' columns. An additive one has none of the
+        first, as they are out of all the columns already.
+        """
+        slopes = self.mechanism(node).slopes
+        first = len(slopes) - len(self.linear.expand(self.parents[node]))
+        return slopes[:first], slopes[first:]
+
+    def bends(self, node: int, parents: list[int]) -> tuple[float, list[float], int]:
+        """See the core's `Equation::bends`."""
+        return self.core.bends(self._equation(node), parents)
+
+    @cached_property
+    def given(self) -> GivenTerms:
+        return GivenTerms.fitted(self.linear)
+
+    def _equation(self, node: int) -> Equation:
+        cells = self.linear.sample.table.columns[node]
+        if self.is_instrumented[node] and not self.linear.sample.is_discrete(node):
+            # Only the additive law can use the instruments' slopes, so it must not pass for a count.
+            cells = self.linear.values[node]
+        return Equation(node, self.parents[node], cells, self.given.labels, self.given.numbers)
 
     def edges_into(self, node: int) -> dict[Arrow, Edge]:
         if node not in self._fits:

@@ -72,7 +72,9 @@ class Implications:
     def is_additive(self, node: int) -> bool:
         """Whether it is the sum of its parents' effects and an error that is known."""
         has_levels = self.sample.is_discrete(node) and bool(self.equations.parents[node])
-        return node in self.errors and self.equations.is_known(node) and not has_levels
+        if node not in self.errors or has_levels or not self.equations.is_known(node):
+            return False
+        return self.sample.is_discrete(node) or self.equations.mechanism(node).is_additive
 
     def _tainted(self, node: int) -> Mask:
         """The nodes that a hidden cause of this one reaches."""
@@ -100,25 +102,26 @@ class Implications:
                     yield node, other, bool(has_tainted_parent or tainted[other])
 
     def against_parents(self) -> list[Finding]:
-        by_errors, found = [], []
+        by_errors, by_curves = [], defaultdict[int, list[int]](list)
         for node, parent in self._parent_pairs():
-            if not self.sample.is_discrete(node) or self.equations.mechanism(node).is_additive:
-                if node in self.errors:
-                    by_errors.append((node, parent))
-            elif self._can_bend(parent):
-                found.append(Finding(node, parent, self._curve_pvalue(node, parent)))
-        return found + self._against_columns(Residual(), by_errors, self._columns())
+            if node in self.errors and self.equations.mechanism(node).is_additive:
+                by_errors.append((node, parent))
+            elif self._can_bend(parent) and (node in self.errors or self.sample.table.categories[node]):
+                by_curves[node].append(parent)
+        found = self._against_columns(Residual(), by_errors, self._columns())
+        return found + [one for node, parents in by_curves.items() for one in self._curves(node, parents)]
 
     def _can_bend(self, parent: int) -> bool:
         cells = self.sample.table.columns[parent]
         is_between = (cells > np.nanmin(cells)) & (cells < np.nanmax(cells))
         return not self.sample.table.categories[parent] and bool(is_between.any())
 
-    def _curve_pvalue(self, node: int, parent: int) -> float:
-        """A likelihood ratio test of a discrete node's line in a parent. Its noise is known only roughly."""
-        explained, added, parameters = self.equations.core.bend(node, self.equations.parents[node], parent)
-        beyond_link = max(0.0, added**0.5 - (LINK_SHARE * explained) ** 0.5) ** 2
-        return float(chdtrc(max(parameters, 1), beyond_link)) + SMALLEST
+    def _curves(self, node: int, parents: list[int]) -> Iterator[Finding]:
+        """Likelihood ratio tests of a discrete node's lines. Its noise is too rough for `Residual`."""
+        explained, gains, parameters = self.equations.bends(node, parents)
+        for parent, added in zip(parents, gains, strict=True):
+            beyond_link = max(0.0, added**0.5 - (LINK_SHARE * explained) ** 0.5) ** 2
+            yield Finding(node, parent, float(chdtrc(parameters, beyond_link)) + SMALLEST)
 
     def against_others(self) -> list[Finding]:
         by_errors, by_shape = [], defaultdict[tuple[bool, int], list[list[int]]](list)

@@ -1,6 +1,11 @@
 """Rows as they would have been: each node's noise is found, and makes its value again from new parents."""
 
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from lingic import _core
 from lingic._data.lags import Lag, column_of
@@ -22,15 +27,15 @@ def intervene(
     world = _World(equations, rows, earlier, moved)
     every_row = np.arange(rows.standardized.shape[1])
     for node, cells in settings.items():
-        world.set(node, every_row, cells)
+        world.set(node, cells)
     # Rows whose pasts are done can go together.
     batch = np.flatnonzero(earlier[1] < 0) if len(earlier) > 1 else every_row
     while len(batch):
         for node in moved:
-            world.set(node, batch, world.respond(node, batch))
+            world.respond(node, batch)
         batch = world.later[1][batch] if len(earlier) > 1 else batch[:0]
         batch = batch[batch >= 0]
-    return {node: world.cells[node] for node in moved}
+    return {node: np.where(np.isnan(rows.cells[node]), np.nan, world.cells[node]) for node in moved}
 
 
 def _moved(equations: Equations, settings: list[int]) -> list[int]:
@@ -49,59 +54,105 @@ def _moved(equations: Equations, settings: list[int]) -> list[int]:
     ]
 
 
+class _Bounds(NamedTuple):
+    """A discrete node that is a sum stays whole, not negative, or among its labels, if it was."""
+
+    lowest: float
+    highest: float
+    is_whole: bool
+
+    def apply(self, cells: Floats) -> Floats:
+        return (cells.round() if self.is_whole else cells).clip(self.lowest, self.highest)
+
+
+@dataclass
+class _Before:
+    """A moved node without the intervention."""
+
+    #: The parents' columns, and the mechanism's slopes on them.
+    parents: list[int]
+    slopes: Floats
+    #: What the mechanism takes, and the cells that its values stand for.
+    index: Floats
+    values: Floats
+    cells: Floats
+    seeds: NDArray[np.uint64]
+    bounds: _Bounds
+
+
 class _World:
-    """The rows under the intervention, as far as it has been followed."""
+    """The rows under the intervention, as far as it has been followed.
+
+    A missing cell is taken to have been typical, so that a change can pass through it.
+    """
 
     def __init__(self, equations: Equations, rows: Rows, earlier: list[Indices], moved: list[int]) -> None:
         self.equations, self.rows, self.linear = equations, rows, rows.linear
-        self.cells = {node: np.empty(rows.standardized.shape[1]) for node in moved}
-        #: Of the standardised columns. It is NaN where a cell that changed is missing.
+        self.later, self.seeds = [_inverse(own) for own in earlier], _core.row_seeds(rows.standardized)
+        self.nodes = {node: self._before(node) for node in moved}
+        #: The moved nodes' new cells, and the changes in all the standardised columns.
+        self.cells = {node: own.cells.copy() for node, own in self.nodes.items()}
         self.changes = np.zeros_like(rows.standardized)
-        self.later = [_inverse(own) for own in earlier]
-        self.copies: dict[Name, list[tuple[int, int]]] = {}
+        #: By column, its nodes and how many steps back they lie.
+        self.copies = defaultdict[Name, list[tuple[int, int]]](list)
         for node, name in enumerate(self.linear.sample.names):
-            self.copies.setdefault(column_of(name), []).append(
-                (node, name.steps if isinstance(name, Lag) else 0)
-            )
-        self.inputs = {}
-        for node in moved:
-            regressors, values = rows.inputs(equations, node)
-            # A missing cell that does not change is taken to be ordinary. In a sum it cancels.
-            is_additive = equations.mechanism(node).is_additive
-            self.inputs[node] = np.nan_to_num(regressors), np.nan_to_num(values) if is_additive else values
-        self.seeds = _core.row_seeds(rows.standardized)
+            self.copies[column_of(name)].append((node, name.steps if isinstance(name, Lag) else 0))
 
-    def set(self, node: int, batch: Indices, cells: Floats) -> None:
-        """Changes a column in these rows, and its lags in the rows that follow them."""
+    def _before(self, node: int) -> _Before:
+        mechanism, seeds = self.equations.mechanism(node), self.seeds + np.uint64(node)
+        index, values = (
+            self.rows.index(self.equations, node, fill=True),
+            self.rows.values(self.equations, node),
+        )
+        if np.isnan(values).any():
+            values = np.where(np.isnan(values), mechanism.draw(index, seeds), values)
+        cells = (
+            np.nan_to_num(self.rows.cells[node], nan=self.linear.means[node])
+            if mechanism.is_additive
+            else values
+        )
+        parents = self.linear.expand(self.equations.parents[node])
+        return _Before(
+            parents, self.equations.slopes(node)[1], index, values, cells, seeds, self._bounds(node)
+        )
+
+    def _bounds(self, node: int) -> _Bounds:
+        sample = self.linear.sample
+        fitted = sample.table.columns[node]
+        if node in sample.table.labels:
+            return _Bounds(0, len(sample.table.labels[node].values) - 1, is_whole=True)
+        if not sample.is_discrete(node):
+            return _Bounds(-np.inf, np.inf, is_whole=False)
+        return _Bounds(-np.inf if (fitted < 0).any() else 0, np.inf, is_whole=not (fitted % 1 > 0).any())
+
+    def set(self, node: int, cells: Floats) -> None:
+        """A cell that was missing, and is set to be so, has not changed."""
+        columns, old = self.linear.columns[node], self.rows.raw(node)
+        typical = np.where(np.isnan(old), self.linear.means[columns, None], old)
+        change = raw_columns(cells, len(columns)) - typical
+        change[:, np.isnan(cells) & np.isnan(old[0])] = 0
+        self._pass_on(node, np.arange(len(cells)), change)
+
+    def respond(self, node: int, batch: Indices) -> None:
+        own, mechanism = self.nodes[node], self.equations.mechanism(node)
+        index, values, old = own.index[batch], own.values[batch], own.cells[batch]
+        shift = np.einsum("pr,pk->rk", self.changes[np.ix_(own.parents, batch)], own.slopes)
+        new = mechanism.counterfactuals(index, index + shift, values, own.seeds[batch])
+        if mechanism.is_additive:
+            new = np.where(
+                new == values, old, own.bounds.apply(old + (new - values) * self.linear.spreads[node])
+            )
+        self.cells[node][batch] = new
+        width = len(self.linear.columns[node])
+        self._pass_on(node, batch, raw_columns(new, width) - raw_columns(old, width))
+
+    def _pass_on(self, node: int, batch: Indices, change: Floats) -> None:
+        """To the node's columns in these rows, and to its lags in the rows that follow them."""
         linear = self.linear
-        if node in self.cells:
-            self.cells[node][batch] = cells
-        width = len(linear.columns[node])
-        change = raw_columns(cells, width) - raw_columns(self.rows.cells[node][batch], width)
         for copy, steps in self.copies[linear.sample.names[node]]:
             columns, targets = linear.columns[copy], self.later[steps][batch]
             scaled = change[:, targets >= 0] * linear.scales[columns, None]
             self.changes[np.ix_(columns, targets[targets >= 0])] = scaled
-
-    def respond(self, node: int, batch: Indices) -> Floats:
-        linear, mechanism = self.linear, self.equations.mechanism(node)
-        parents = linear.expand(self.equations.parents[node])
-        old, values = self.inputs[node][0][:, batch], self.inputs[node][1][batch]
-        new = old.copy()
-        new[: len(parents)] += self.changes[np.ix_(parents, batch)]
-        found = mechanism.counterfactuals(old, new, values, self.seeds[batch] + np.uint64(node))
-        if not mechanism.is_additive:
-            return found
-        return self._possible(node, self.rows.cells[node][batch] + (found - values) * linear.spreads[node])
-
-    def _possible(self, node: int, cells: Floats) -> Floats:
-        """A sum of whole numbers stays whole, and codes stay those of labels."""
-        sample = self.linear.sample
-        if node in sample.table.labels:
-            return cells.round().clip(0, len(sample.table.labels[node].values) - 1)
-        if sample.is_discrete(node) and not (sample.table.columns[node] % 1 > 0).any():
-            return cells.round()
-        return cells
 
 
 def _inverse(earlier: Indices) -> Indices:

@@ -4,6 +4,7 @@ from collections.abc import Container
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import chdtrc, fdtrc
 
 from lingic import _core
@@ -15,9 +16,19 @@ from lingic._models.linear import Linear, raw_columns
 class Node(NamedTuple):
     columns: list[int]
     gaps: list[int]
-    #: If it is discrete: the column as it was read, and its `background`.
+    #: If it is discrete: the column as it was read, and each of its columns' fit on what is given.
     values: Floats | None
     background: list[Floats]
+
+
+class Equation(NamedTuple):
+    """What the core needs for a node's final fit. The last two are as in `GivenTerms`."""
+
+    node: int
+    parents: list[int]
+    cells: Floats
+    labels: list[tuple[NDArray[np.uint32], int]]
+    numbers: list[Floats]
 
 
 def mechanisms_of(linear: Linear, causeless: Container[int] = ()) -> _core.Mechanisms:
@@ -28,17 +39,11 @@ def mechanisms_of(linear: Linear, causeless: Container[int] = ()) -> _core.Mecha
         if sample.is_discrete(node) and (node not in causeless or len(columns) > 1):
             values = sample.table.columns[node]
             if linear.rank:
-                raw = raw_columns(values, len(columns))
-                fits = list(np.nan_to_num(background(linear, node, raw, linear.values[columns])))
+                centred = raw_columns(values, len(columns)) - linear.means[columns, None]
+                fits = list(np.nan_to_num(centred * linear.scales[columns, None] - linear.values[columns]))
         nodes.append(Node(columns, linear.gaps[node].tolist(), values, fits))
     shares = linear.worth / linear.rows if linear.has_gaps else None
     return _core.Mechanisms(linear.values, linear.correlations, nodes, linear.rows, shares, linear.rank)
-
-
-def background(linear: Linear, node: int, raw: Floats, standardized: Floats) -> Floats:
-    """The part of a node's columns that `given` explains, in some rows, on the scale of what it leaves."""
-    columns = linear.columns[node]
-    return (raw - linear.means[columns, None]) * linear.scales[columns, None] - standardized
 
 
 def edge_pvalues(linear: Linear, loss: Any, parameters: Any, rows: Any, regressors: Any, by_law: Any) -> Any:

@@ -153,7 +153,9 @@ class LinearModel:
         for node, cells in intervene(self._equations, scaled, earlier, settings).items():
             name = names[node]
             new[name] = self._decoded(name, cells, scaled.cells[node], columns[name])
-        return like(rows, {name: typed_like(columns[name], new[name]) for name in new}, keep_others=True)
+        orders = {name: labels.values for name, labels in self._sample.reading.labels.items()}
+        typed = {name: typed_like(columns[name], new[name], orders.get(name, ())) for name in new}
+        return like(rows, typed, keep_others=True)
 
     def __repr__(self) -> str:
         return f"LinearModel of a {self.graph}"

@@ -71,6 +71,7 @@ fn first_fit<'a>(smoother: &mut Smoother, sides: &'a [Side; 2]) -> Result<FirstF
     let sizes = [centred_sizes(&residuals[0])?, centred_sizes(&residuals[1])?];
     if smoother.basis.has_several_columns() {
         add_indexes(smoother, fits, &residuals, &sizes)?;
+        steps::add_in_slopes(&mut smoother.basis, [&residuals[0], &residuals[1]])?;
     }
     steps::add(&mut smoother.basis, [&residuals[0], &sizes[0], &residuals[1], &sizes[1]], After::Lines)?;
     Ok(FirstFit { scales: [x.column, y.column], residuals: residuals.split_off(2) })

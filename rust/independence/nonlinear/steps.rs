@@ -1,6 +1,7 @@
 //! Jumps, which no smooth basis follows. What it leaves of one grows with the rows, faster than the noise.
 
 use super::basis::{Basis, Step, Variable};
+use crate::regression::shared_products;
 use crate::runtime::simd::{dot, vectorized};
 use crate::runtime::{Result, memory, parallel};
 use std::array::from_fn;
@@ -23,23 +24,49 @@ const SPACING_OF_A_LINE: f64 = 4.0;
 ///
 /// The signs of the steps in x and in y play no part, so the choice does not make them look dependent.
 pub fn add(basis: &mut Basis, residuals: [&[f64]; 4], after: After) -> Result<()> {
-    let n = residuals[0].len();
-    let scales = residuals.map(|values| (dot(values, values) / n as f64 + 1e-12).sqrt().recip());
-    let [a, b, c, d] = residuals;
-    let rows = a.iter().zip(b).zip(c).zip(d).map(|(((a, b), c), d)| [a, b, c, d]);
-    let rows = memory::collect(rows.map(|row| from_fn(|k| (row[k] * scales[k]) as f32)))?;
-    let found = parallel::map(basis.variables.len(), 3 * n, |variable| {
-        let own = &basis.variables[variable];
-        // A missed step costs more than a needless one. But each round after the first costs a whole fit.
-        let (spacing, least_gain) = match after {
-            After::Lines => (SPACING_OF_A_LINE, 20.0),
-            After::Curves => (own.spacing.min(SPACING_OF_A_LINE), 36.0),
-        };
-        let best = largest_cusum(own, &rows).filter(|cut| gain(own, &rows, cut, spacing) > least_gain);
-        Ok(best.map(|cut| Step { variable, position: cut.position }))
-    })?;
+    let (n, rows) = (residuals[0].len(), by_row(residuals)?);
+    let found =
+        parallel::map(basis.variables.len(), 3 * n, |variable| Ok(find(basis, variable, &rows, after)))?;
     found.into_iter().flatten().for_each(|step| basis.add_step(step));
     Ok(())
+}
+
+/// Adds the steps at which one column's slope jumps along another. Those leave the means alone, but they show
+/// in the two columns' product. The `residuals` are those of x and y on the lines.
+pub fn add_in_slopes(basis: &mut Basis, residuals: [&[f64]; 2]) -> Result<()> {
+    const MOST_PAIRS: usize = 3;
+    let columns = Vec::from_iter(basis.columns().iter().map(|variable| variable.values.as_slice()));
+    let pairs = shared_products(&columns, residuals)?.into_iter().map(|product| product.columns);
+    let mut found = Vec::new();
+    for (a, b) in pairs.filter(|(a, b)| a != b).take(MOST_PAIRS) {
+        for (along, factor) in [(a, b), (b, a)] {
+            let times = |own: &[f64]| memory::collect(own.iter().zip(columns[factor]).map(|(a, b)| a * b));
+            let (x, y, none) =
+                (times(residuals[0])?, times(residuals[1])?, memory::filled(0.0, residuals[0].len())?);
+            found.extend(find(basis, along, &by_row([&x, &y, &none, &none])?, After::Lines));
+        }
+    }
+    found.into_iter().for_each(|step| basis.add_step(step));
+    Ok(())
+}
+
+/// Each with spread 1.
+fn by_row(residuals: [&[f64]; 4]) -> Result<Vec<Row>> {
+    let scales = residuals.map(|values| (dot(values, values) / values.len() as f64 + 1e-12).sqrt().recip());
+    let [a, b, c, d] = residuals;
+    let rows = a.iter().zip(b).zip(c).zip(d).map(|(((a, b), c), d)| [a, b, c, d]);
+    memory::collect(rows.map(|row| from_fn(|k| (row[k] * scales[k]) as f32)))
+}
+
+fn find(basis: &Basis, variable: usize, rows: &[Row], after: After) -> Option<Step> {
+    let own = &basis.variables[variable];
+    // A missed step costs more than a needless one. But each round after the first costs a whole fit.
+    let (spacing, least_gain) = match after {
+        After::Lines => (SPACING_OF_A_LINE, 20.0),
+        After::Curves => (own.spacing.min(SPACING_OF_A_LINE), 36.0),
+    };
+    let best = largest_cusum(own, rows).filter(|cut| gain(own, rows, cut, spacing) > least_gain);
+    best.map(|cut| Step { variable, position: cut.position })
 }
 
 /// A place in a variable's order, and the residuals' sums up to it.
