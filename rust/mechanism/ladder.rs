@@ -88,9 +88,9 @@ fn pairs<T>(items: &[T], most: usize) -> impl Iterator<Item = (&T, &T)> {
 }
 
 impl Ladder {
-    /// A step, if it explains a residual beyond what the next terms can. Otherwise those of them that explain
-    /// any, and one more, since a part of a curve that is too faint to see in either of two nodes can still
-    /// show in their correlation.
+    /// A step alone, if it explains a residual beyond what the next terms can. Otherwise those of them that
+    /// explain any, with one more and the step: a part of a curve that is too faint to see in either of two
+    /// nodes can still show in their correlation.
     pub fn wish(
         &self,
         columns: &[ArrayView1<f64>],
@@ -110,7 +110,7 @@ impl Ladder {
             return Ok(Some(Wish { score, step, end: self.taken }));
         }
         let last = (self.taken..seen).rfind(|&place| scores[place] > least_score);
-        Ok(last.map(|last| Wish { score, step: None, end: self.terms.len().min(last + 2) }))
+        Ok(last.map(|last| Wish { score, step, end: self.terms.len().min(last + 2) }))
     }
 
     /// Takes in as much of a wish as has `room` for its regressors, and returns the new terms.

@@ -4,8 +4,8 @@ use crate::data::Column;
 use crate::runtime::{Result, memory};
 use ndarray::ArrayView1;
 
-/// A curve has up to this many pieces. The last has a knot at every 32nd of the rows.
-const MOST_PIECES: usize = 5;
+/// A curve has up to this many pieces. The last makes 64 intervals.
+const MOST_PIECES: usize = 6;
 
 #[derive(Clone, Copy)]
 pub struct Line {
@@ -36,13 +36,24 @@ impl Line {
         if distinct.len() < 3 {
             return Ok(Vec::new());
         }
+        // Knots are even in the mean of the rank and the value, so that both the bulk and the tails get some.
+        // The ranks are among the distinct values, or a pile of ties would take them all.
+        let position = |(rank, value): (usize, &f64)| {
+            (rank as f64 / (distinct.len() - 1) as f64).midpoint((value - range.0) / (range.1 - range.0))
+        };
+        let positions = memory::collect(distinct.iter().enumerate().map(position))?;
         for depth in 2..=MOST_PIECES {
             let parts = 1 << depth;
             if size >= 2 * distinct.len() || 8 * parts > n {
                 break;
             }
-            // Among the distinct values, so that a pile of ties does not take all the knots.
-            let knot = |place: usize| distinct[(place * (distinct.len() - 1) + parts / 2) / parts];
+            let knot = |place: usize| {
+                let share = place as f64 / parts as f64;
+                let above =
+                    positions.partition_point(|&position| position < share).clamp(1, distinct.len() - 1);
+                let is_below = share < positions[above - 1].midpoint(positions[above]) - 1e-9;
+                distinct[above - usize::from(is_below)]
+            };
             let new = (1..parts).filter(|place| depth == 2 || place % 2 == 1);
             let hats = new.map(|place| [knot(place - 1), knot(place), knot(place + 1)]);
             let hats = Vec::from_iter(hats.filter(|[left, top, right]| left < top && top < right));
@@ -129,7 +140,7 @@ mod tests {
     fn a_curve_goes_on_straight_beyond_its_rows() {
         let values = Vec::from_iter((0..1000).map(f64::from));
         let pieces = Line::new(0, &Column::new(&values).unwrap()).curve(&[aview1(&values)]).unwrap();
-        assert_eq!(Vec::from_iter(pieces.iter().map(Term::size)), [2, 3, 4, 8, 16]);
+        assert_eq!(Vec::from_iter(pieces.iter().map(Term::size)), [2, 3, 4, 8, 16, 32]);
         for far in regressors_of(&pieces, &[aview1(&[1000.0, 2000.0, 3000.0])]).unwrap() {
             assert!((far[0] + far[2] - 2.0 * far[1]).abs() < 1e-9);
         }
