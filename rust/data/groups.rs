@@ -25,12 +25,17 @@ impl Groups {
 
     /// The distinct rows of the columns, if a linear fit on them would give each its own mean.
     pub fn marked_by(columns: &[Column]) -> Option<Self> {
+        Self::of_rows(columns, columns.len() + 1)
+    }
+
+    /// The distinct rows of the columns, if there are at `most` so many.
+    pub fn of_rows(columns: &[Column], most: usize) -> Option<Self> {
         let (mut firsts, mut groups) = (Vec::new(), Self { codes: Vec::new(), counts: Vec::new() });
         for row in 0..columns[0].rows() {
             let matches =
                 |&first: &usize| columns.iter().all(|column| column.raw()[first] == column.raw()[row]);
             let code = firsts.iter().position(matches).unwrap_or(firsts.len());
-            if code > columns.len() {
+            if code == most {
                 return None;
             } else if code == firsts.len() {
                 firsts.push(row);

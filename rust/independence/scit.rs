@@ -27,6 +27,28 @@ impl Test for Scit {
     }
 }
 
+/// Each shuffle is regressed on the `effects` and the orthogonal `columns`, as the observed residual was
+/// (Freedman and Lane, 1983). It stays within the `strata`, if there are any.
+#[derive(Default)]
+struct Refit<'a> {
+    effects: Option<&'a FixedEffects>,
+    columns: &'a [&'a [f64]],
+    strata: Option<&'a [Vec<usize>]>,
+}
+
+/// Shuffles among rows with the same conditioning values are exact, however those act. Failing that, they
+/// stay within the finest category: a fit on small groups changes the residual's shape.
+fn strata(pair: &Pair) -> Option<Vec<Vec<usize>>> {
+    const MOST_CELLS: usize = 64;
+    let given = pair.source[2];
+    if given.is_empty() {
+        return None;
+    }
+    let cells = Groups::of_rows(given, MOST_CELLS.min(pair.x[0].rows() / 5));
+    let finest = || pair.fit.given.effects.as_ref()?.categories.iter().max_by_key(|own| own.counts.len());
+    cells.as_ref().or_else(finest).map(Groups::rows)
+}
+
 impl Scit {
     /// The statistic is equation 18.
     fn judge(&self, pair: &Pair) -> Result<Outcome> {
@@ -46,15 +68,17 @@ impl Scit {
         let [a, b] = sides.each_ref().map(|(values, _)| &values[..]);
         let given = Vec::from_iter(pair.fit.given.directions.iter().map(Vec::as_slice));
         let effects = pair.fit.given.effects.as_ref();
+        let strata = strata(pair).filter(|_| self.two_sided);
+        let reading = |a: &[f64], b: &[f64], refit: &[&[f64]]| {
+            self.permutation_test(a, b, Refit { effects, columns: refit, strata: strata.as_deref() }, 1.0)
+        };
         let readings = if !self.two_sided {
-            vec![self.permutation_test(a, b, (None, &[]), pair.fit.freedom(a.len()).sqrt())?]
+            vec![self.permutation_test(a, b, Refit::default(), pair.fit.freedom(a.len()).sqrt())?]
         } else if pair.is_residual_pair(None)? {
             // Either side may be the other's residual, so both readings must reject.
-            let reading =
-                |a: &[f64], b| self.permutation_test(a, b, (effects, &[&given[..], &[a]].concat()), 1.0);
-            vec![reading(a, b)?, reading(b, a)?]
+            vec![reading(a, b, &[&given[..], &[a]].concat())?, reading(b, a, &[&given[..], &[b]].concat())?]
         } else {
-            vec![self.permutation_test(a, b, (effects, &given), 1.0)?]
+            vec![reading(a, b, &given)?]
         };
         Ok(Outcome {
             statistic: readings[0].0,
@@ -63,27 +87,22 @@ impl Scit {
         })
     }
 
-    /// Each shuffle is regressed on the `effects` and the orthogonal columns `refit`, as the observed
-    /// residual was (Freedman and Lane, 1983).
     fn permutation_test(
         &self,
         fixed: &[f64],
         moving: &[f64],
-        (effects, refit): (Option<&FixedEffects>, &[&[f64]]),
+        Refit { effects, columns: refit, strata }: Refit,
         shrink: f64,
     ) -> Result<(f64, Tail)> {
         let Self { gamma, two_sided, resamples, .. } = *self;
         let nanos = (4 + refit.len() / 4) * fixed.len();
         let (size, norms) =
             (dot(moving, moving), Vec::from_iter(refit.iter().map(|column| dot(column, column))));
-        // A fit on small groups changes the residual's shape, which only shuffles within them keep.
-        let finest = effects.and_then(|effects| effects.categories.iter().max_by_key(|own| own.counts.len()));
-        let strata = finest.map(Groups::rows);
         // Entry 0 is the observed pairing.
         let similarities = resamples.map(fixed.len(), nanos, 1, |index| {
             let mut values = memory::copy(moving)?;
             if index > 0 {
-                match &strata {
+                match strata {
                     Some(strata) => resamples.shuffle_within(index, &mut values, strata),
                     None => resamples.shuffle(index, &mut values),
                 }

@@ -62,6 +62,15 @@ def test_hard_cells(cell, rng):
         assert_level(pvalues, lowest=0.02)
 
 
+def test_scit_given_rare_coins_that_interact(rng):
+    def pvalue():
+        a, b = given = 1.0 * (rng.random((2, 2000)) < 0.05)
+        x, y = rng.poisson(1.5 + 2 * a * b), rng.random(2000) < 0.03 + 0.3 * a * b
+        return lingic.scit(x, y, list(given), n_resamples=99, robust=False).pvalue
+
+    assert_level([pvalue() for _ in range(400)])
+
+
 SHAPES = {
     "a step": (20_000, lambda z: 2.0 * (z[0] > 0.3)),
     "stairs": (3000, lambda z: 1.5 * np.floor(z[0])),

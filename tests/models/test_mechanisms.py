@@ -303,3 +303,12 @@ def test_a_sharp_step_in_given_gives_no_edge_on_many_rows(rng):
         z, (u, v) = rng.normal(size=20_000), sources(20_000, 2, rng=rng).T
         found += direct_lingam({"z": z, "x": 3 * (z > 0) + u, "y": 3 * (z > 0) + v}, given="z").edges
     assert len(found) <= 1
+
+
+def test_check_of_a_residual_against_a_category(rng):
+    def is_rejected(spreads):
+        codes = rng.integers(3, size=2000)
+        y = codes % 2 + np.array(spreads)[codes] * rng.uniform(-1, 1, 2000)
+        return not PAIR.check({"x": pd.Categorical(codes), "y": y}).ok
+
+    assert np.mean([is_rejected([1, 1, 1]) for _ in range(200)]) <= 0.09 and is_rejected([1, 1, 1.5])

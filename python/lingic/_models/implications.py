@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from lingic._models.panel_check import Panel, PanelEquation
 from lingic._models.rows import Rows
 
 BATCH = 2000
+MOST_LABELS = 20
 #: A discrete node's link is no part of the graph's claim. A wrong one lets a curve add up to this share of
 #: what the parents explain.
 LINK_SHARE = 0.08
@@ -137,7 +139,9 @@ class Implications:
             # Without an error that adds to its causes, a node is tested given them in any shape.
             is_curved = not self.is_additive(node) or bool(self.is_undirected[node] and parents[node])
             by_shape[is_curved, len(query)].append(query)
-        found = self._against_columns(Combined(), by_errors, self.errors)
+        found = self._against_columns(
+            Combined(), by_errors, {node: [own] for node, own in self.errors.items()}
+        )
         for (is_curved, _), queries in by_shape.items():
             pvalues = self._run(Nonlinear() if is_curved else Combined(), self.sample.table, queries)
             found += [
@@ -148,25 +152,35 @@ class Implications:
     def serial(self) -> list[int]:
         return serial_nodes(self.sample, self.errors)
 
-    def _columns(self) -> dict[int, Floats]:
-        """The nodes, less what is given. A category keeps its codes."""
-        table = self.sample.table
-        return {
-            node: table.columns[node] if table.categories[node] else self.rows.standardized[node]
-            for node in range(self.sample.size)
-        }
+    def _columns(self) -> dict[int, list[Floats]]:
+        """The nodes, less what is given. A category has the indicators of its commonest labels."""
+        table, columns = self.sample.table, {}
+        for node in range(self.sample.size):
+            columns[node] = [self.rows.standardized[node]]
+            if table.categories[node]:
+                cells = table.columns[node]
+                codes, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
+                commonest = codes[np.argsort(-counts, kind="stable")[:MOST_LABELS]]
+                columns[node] = [np.where(np.isnan(cells), np.nan, cells == code) for code in commonest]
+        return columns
 
-    def _against_columns(self, test: Test, pairs: list[Pair], columns: dict[int, Floats]) -> list[Finding]:
-        """Tests the first node's error against the second node's column."""
+    def _against_columns(
+        self, test: Test, pairs: list[Pair], columns: dict[int, list[Floats]]
+    ) -> list[Finding]:
+        """Tests the first node's error against each of the second node's columns."""
         if not pairs:
             return []
-        of_columns = {node: place for place, node in enumerate(columns)}
-        of_errors = {node: place for place, node in enumerate(self.errors, len(columns))}
-        values, fitted = [*columns.values(), *self.errors.values()], self.sample.table
-        labels = {place: fitted.labels[node] for node, place in of_columns.items() if fitted.categories[node]}
-        table = Table(tuple(range(len(values))), values, labels, not _core.is_finite(values))
-        pvalues = self._run(test, table, [[of_columns[other], of_errors[node]] for node, other in pairs])
-        return [Finding(*pair, pvalue) for pair, pvalue in zip(pairs, pvalues, strict=True)]
+        values, of_errors, of_columns = list(self.errors.values()), list(self.errors), {}
+        for node, own in columns.items():
+            of_columns[node] = range(len(values), len(values) + len(own))
+            values += own
+        table = Table(tuple(range(len(values))), values, has_gaps=not _core.is_finite(values))
+        queries = [[place, of_errors.index(node)] for node, other in pairs for place in of_columns[other]]
+        pvalues, found = iter(self._run(test, table, queries)), []
+        for node, other in pairs:
+            count = len(of_columns[other])
+            found.append(Finding(node, other, min(1.0, count * min(islice(pvalues, count)))))
+        return found
 
     def _run(self, test: Test, table: Table, queries: list[list[int]]) -> list[float]:
         test, pvalues = test.with_robust(self.sample.reading.robust), list[float]()
@@ -207,7 +221,7 @@ class PanelImplications(Implications):
             if self.is_additive(node)
             and not (is_category[other] or is_instrumented[node] or self.is_undirected[node])
         ]
-        columns = {other: self.panel.backward[other] for _, other in pairs}
+        columns = {other: [self.panel.alike_at_every_step(other)] for other in {other for _, other in pairs}}
         return self._against_columns(Residual(), pairs, columns)
 
     def against_parents(self) -> list[Finding]:

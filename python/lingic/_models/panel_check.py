@@ -6,7 +6,7 @@ against loses only the mean of its past. The two then share no shock.
 """
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from lingic._data.series import units_of
 from lingic._data.typing import Floats, Indices
@@ -14,6 +14,8 @@ from lingic._independence.pvalues import SMALLEST
 from lingic._models.instruments import fit_slopes
 from lingic._models.linear import Linear
 from lingic._models.rows import Rows
+
+FEWEST_RANKED = 100
 
 
 def deviations(values: Floats, units: Indices) -> Floats:
@@ -37,6 +39,25 @@ class Panel:
         self.linear, self.units = linear, units[order]
         self.values = Rows.fitted(linear).standardized[:, order]
         self.backward = deviations(self.values, self.units)
+
+    def alike_at_every_step(self, column: int) -> Floats:
+        """The normal scores of its backward deviations, among the rows at the same step of their series.
+
+        An error's shape changes along a series, as it has fewer later ones. A column that changed too would
+        seem to depend on it.
+        """
+        steps = np.arange(len(self.units)) - np.searchsorted(self.units, self.units)
+        rows = np.flatnonzero(~np.isnan(self.backward[column]))
+        # With few units, neighbouring steps are ranked together.
+        sizes = np.bincount(steps[rows], minlength=1)
+        groups = ((sizes.cumsum() - sizes) // FEWEST_RANKED)[steps[rows]]
+        scores = np.full(len(steps), np.nan)
+        for own in np.split(rows[np.argsort(groups, kind="stable")], np.bincount(groups).cumsum()[:-1]):
+            _, places, counts = np.unique(
+                self.backward[column, own].round(9), return_inverse=True, return_counts=True
+            )
+            scores[own] = ndtri((counts.cumsum() - counts / 2) / max(len(own), 1))[places]
+        return scores
 
 
 class PanelEquation:
