@@ -6,9 +6,16 @@ use super::regressors::{Regressor, Sorted};
 use super::{Draw, Law, Mechanism};
 use crate::runtime::simd::{LANES, add_scaled, dot, exp, ln, load, splat, vectorized};
 use crate::runtime::{Result, parallel};
-use fearless_simd::prelude::*;
+use fearless_simd::{f64x4, prelude::*};
 use ndarray::Array2;
+use std::ops::Range;
 
+/// Labels are worked on this many at a time, and rows this many.
+const GROUP: usize = 4;
+const BATCH: usize = 64;
+type Group = [f64; GROUP];
+
+const LARGEST_INDEX: f64 = 600.0;
 /// The index of the lanes that no label fills.
 const NEVER: f64 = -1e4;
 /// Added to each curvature, so that a slope that the data leave open does not run away.
@@ -53,15 +60,17 @@ pub fn fit(levels: &Levels, regressors: &[Regressor]) -> Result<Mechanism> {
     let data = Sorted::new(&levels.rows, regressors)?;
     let (labels, last) = (data.levels.len(), data.slope_count);
     // The parameters have a row for each regressor and then for the intercept, with a lane for each label.
-    let width = labels.next_multiple_of(LANES);
+    let width = labels.next_multiple_of(GROUP);
     let mut at = vec![0.0; (last + 1) * width];
     at[last * width..].fill(NEVER);
     at[last * width..].iter_mut().zip(&data.counts).for_each(|(intercept, count)| *intercept = count.ln());
     let observed = Sums::observed(&data, width);
+    // These steps fall short of Newton's, and so understate what is left to gain. But the more parameters
+    // there are, the more the best likelihood itself varies by chance.
+    let tolerance = data.tolerance() / 4.0 + 0.1 * ((last * labels) as f64).sqrt();
     let best = quasi_newton(
         &mut at,
-        // These steps fall short of Newton's, and so understate what is left to gain.
-        data.tolerance() / 4.0,
+        tolerance,
         |at| log_likelihood(&data, &observed, at),
         |expected, step| precondition(&data, [&observed, expected], step),
     )?;
@@ -123,83 +132,119 @@ fn precondition(data: &Sorted, [observed, expected]: [&Sums; 2], step: &mut [f64
 }
 
 fn log_likelihood(data: &Sorted, observed: &Sums, at: &[f64]) -> Result<Point<Sums>> {
-    const BATCH: usize = 64;
-    let blocks = data.levels.len().div_ceil(LANES);
-    let (slopes, mut expected) = (at.as_chunks::<LANES>().0, vec![[0.0; LANES]; at.len() / LANES]);
-    let mut squares = expected.clone();
-    let (last, mut value) = (data.slope_count * blocks, dot(at, &observed.plain));
-    let batches = data
-        .levels
-        .iter()
-        .flat_map(|rows| rows.clone().step_by(BATCH).map(|first| first..rows.end.min(first + BATCH)));
+    let mut expected = Sums { plain: vec![0.0; at.len()], squares: vec![0.0; at.len()] };
+    let (mut value, mut batch) = (dot(at, &observed.plain), Batch::new(data));
     vectorized!(|simd| {
-        // Per block of labels and row of a batch: first the index, and then the chance.
-        let mut cells = vec![[splat(simd, 0.0); BATCH]; blocks];
-        for (done, rows) in batches.enumerate() {
+        // Padding has no repeats, and so adds nothing.
+        for (done, first) in data.all().step_by(BATCH).enumerate() {
             if done % 256 == 255 {
                 parallel::poll()?;
             }
-            for (block, cells) in cells.iter_mut().enumerate() {
-                cells[..rows.len()].fill(load(simd, &slopes[last + block]));
-                for (place, values) in &data.numbers {
-                    let slope = load(simd, &slopes[place * blocks + block]);
-                    for (cell, &value) in cells.iter_mut().zip(&values[rows.clone()]) {
-                        *cell = slope.mul_add(value, *cell);
-                    }
-                }
-                for places in &data.labels {
-                    for (cell, &place) in cells.iter_mut().zip(&places[rows.clone()]) {
-                        *cell += load(simd, &slopes[place as usize * blocks + block]);
-                    }
-                }
-            }
-
-            let (mut largest, mut totals) = ([NEVER; BATCH], [0.0; BATCH]);
-            for cells in &cells {
-                for (most, cell) in largest.iter_mut().zip(&cells[..rows.len()]) {
-                    *most = most.max(cell.reduce_max());
-                }
-            }
-            for cells in &mut cells {
-                for ((cell, &most), total) in cells[..rows.len()].iter_mut().zip(&largest).zip(&mut totals) {
-                    *cell = exp(simd, *cell - most);
-                    *total += cell.reduce_sum();
-                }
-            }
-            let (repeats, mut logs, mut scales) = (&data.repeats[rows.clone()], [0.0; BATCH], [0.0; BATCH]);
-            for row in 0..rows.len() {
-                (logs[row], scales[row]) = (largest[row] + ln(totals[row]), repeats[row] / totals[row]);
-            }
-            value -= dot(&logs[..rows.len()], repeats);
-
-            for (block, cells) in cells.iter_mut().enumerate() {
-                let mut sum = load(simd, &expected[last + block]);
-                for (cell, &scale) in cells[..rows.len()].iter_mut().zip(&scales) {
-                    *cell *= scale;
-                    sum += *cell;
-                }
-                sum.store_array(&mut expected[last + block]);
-                for (place, values) in &data.numbers {
-                    let place = place * blocks + block;
-                    let (mut sum, mut square) = (load(simd, &expected[place]), load(simd, &squares[place]));
-                    for (cell, &value) in cells.iter().zip(&values[rows.clone()]) {
-                        (sum, square) = (cell.mul_add(value, sum), cell.mul_add(value * value, square));
-                    }
-                    sum.store_array(&mut expected[place]);
-                    square.store_array(&mut squares[place]);
-                }
-                for (cell, row) in cells.iter().zip(rows.clone()) {
-                    for places in &data.labels {
-                        let own = &mut expected[places[row] as usize * blocks + block];
-                        (load(simd, own) + *cell).store_array(own);
-                    }
-                }
-            }
+            batch.rows = first..data.all().end.min(first + BATCH);
+            batch.find_indexes(simd, at.as_chunks().0);
+            value -= batch.turn_into_chances(simd);
+            batch.add_to(simd, &mut expected);
         }
         Ok(())
     })?;
     let mut gradient = observed.plain.clone();
-    add_scaled(&mut gradient, -1.0, expected.as_flattened());
-    let curvature = Sums { plain: expected.into_flattened(), squares: squares.into_flattened() };
-    Ok(Point { value, gradient, curvature })
+    add_scaled(&mut gradient, -1.0, &expected.plain);
+    Ok(Point { value, gradient, curvature: expected })
+}
+
+/// A few rows, with a number for each label.
+struct Batch<'a> {
+    data: &'a Sorted,
+    rows: Range<usize>,
+    /// By group of labels and then by row.
+    cells: Vec<[Group; BATCH]>,
+}
+
+impl<'a> Batch<'a> {
+    fn new(data: &'a Sorted) -> Self {
+        Self { data, rows: 0..0, cells: vec![[[0.0; GROUP]; BATCH]; data.levels.len().div_ceil(GROUP)] }
+    }
+
+    #[inline(always)]
+    fn find_indexes<S: Simd>(&mut self, simd: S, slopes: &[Group]) {
+        let (data, groups) = (self.data, self.cells.len());
+        for (group, cells) in self.cells.iter_mut().enumerate() {
+            cells.fill(slopes[data.slope_count * groups + group]);
+            for (place, values) in &data.numbers {
+                let slope = lanes(simd, &slopes[place * groups + group]);
+                for (cell, &value) in cells.iter_mut().zip(&values[self.rows.clone()]) {
+                    slope.mul_add(value, lanes(simd, cell)).store_array(cell);
+                }
+            }
+            for places in &data.labels {
+                for (cell, &place) in cells.iter_mut().zip(&places[self.rows.clone()]) {
+                    (lanes(simd, cell) + lanes(simd, &slopes[place as usize * groups + group]))
+                        .store_array(cell);
+                }
+            }
+        }
+    }
+
+    /// Each is times its row's repeats. Returns the sum of the logarithms of the rows' total odds, which is
+    /// infinite if those would overflow.
+    #[inline(always)]
+    fn turn_into_chances<S: Simd>(&mut self, simd: S) -> f64 {
+        let (count, repeats) = (self.rows.len(), &self.data.repeats[self.rows.clone()]);
+        let (mut sums, mut largest) = ([[f64::MIN_POSITIVE; GROUP]; BATCH], splat(simd, 0.0));
+        for cells in &mut self.cells {
+            let blocks = cells[..count].as_flattened_mut().as_chunks_mut::<LANES>().0;
+            for (block, sum) in blocks.iter_mut().zip(sums.as_flattened_mut().as_chunks_mut::<LANES>().0) {
+                largest = largest.max(load(simd, block));
+                let odds = exp(simd, load(simd, block).min(LARGEST_INDEX));
+                odds.store_array(block);
+                (load(simd, sum) + odds).store_array(sum);
+            }
+        }
+        let (mut logs, mut scales) = ([0.0; BATCH], [0.0; BATCH]);
+        for (row, repeats) in repeats.iter().enumerate().take(BATCH) {
+            let total = (sums[row][0] + sums[row][1]) + (sums[row][2] + sums[row][3]);
+            (logs[row], scales[row]) = (ln(total), repeats / total);
+        }
+        for cells in &mut self.cells {
+            for (cell, &scale) in cells[..count].iter_mut().zip(&scales) {
+                (lanes(simd, cell) * scale).store_array(cell);
+            }
+        }
+        if largest.reduce_max() > LARGEST_INDEX { f64::INFINITY } else { dot(&logs[..count], repeats) }
+    }
+
+    #[inline(always)]
+    fn add_to<S: Simd>(&self, simd: S, Sums { plain, squares }: &mut Sums) {
+        let (data, groups) = (self.data, self.cells.len());
+        let (plain, squares) = (plain.as_chunks_mut::<GROUP>().0, squares.as_chunks_mut::<GROUP>().0);
+        for (group, cells) in self.cells.iter().enumerate() {
+            let intercept = &mut plain[data.slope_count * groups + group];
+            let mut sum = lanes(simd, intercept);
+            for cell in &cells[..self.rows.len()] {
+                sum += lanes(simd, cell);
+            }
+            sum.store_array(intercept);
+            for (place, values) in &data.numbers {
+                let place = place * groups + group;
+                let (mut sum, mut square) = (lanes(simd, &plain[place]), lanes(simd, &squares[place]));
+                for (cell, &value) in cells.iter().zip(&values[self.rows.clone()]) {
+                    let weighted = lanes(simd, cell) * value;
+                    (sum, square) = (sum + weighted, weighted.mul_add(value, square));
+                }
+                sum.store_array(&mut plain[place]);
+                square.store_array(&mut squares[place]);
+            }
+            for places in &data.labels {
+                for (cell, &place) in cells.iter().zip(&places[self.rows.clone()]) {
+                    let own = &mut plain[place as usize * groups + group];
+                    (lanes(simd, own) + lanes(simd, cell)).store_array(own);
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn lanes<S: Simd>(simd: S, group: &Group) -> f64x4<S> {
+    f64x4::load_array_ref(simd, group)
 }

@@ -98,7 +98,7 @@ fn log_likelihood(data: &Sorted, counts: &[f64], at: &[f64]) -> Result<Point<Cur
     vectorized!(|simd| for (index, mean) in blocks {
         let bounded = (load(simd, index) + at[last]).min(LARGEST_INDEX).max(-LARGEST_INDEX);
         bounded.store_array(index);
-        (exp(simd, bounded - LARGEST_INDEX) * LARGEST_INDEX.exp() * load(simd, mean)).store_array(mean);
+        (exp(simd, bounded) * load(simd, mean)).store_array(mean);
     });
     let (total, mut gradient) = (aview1(&means).sum(), vec![0.0; at.len()]);
     let errors = memory::collect(counts.iter().zip(&means).map(|(count, mean)| count - mean))?;

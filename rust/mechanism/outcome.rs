@@ -6,6 +6,7 @@ use super::{Mechanism, category, count, ordered};
 use crate::data::without;
 use crate::runtime::{Result, memory, parallel};
 use ndarray::ArrayView1;
+use once_cell::race::OnceBox;
 
 /// A discrete column is taken for a sum of discrete noises only if that gains this many times as much. The
 /// entropy's gain is rough, and a sum could leave the column's range.
@@ -76,10 +77,16 @@ pub struct Discrete {
     pub levels: Levels,
     pub is_category: bool,
     /// The column's linear fit on what is given. It stands for the given terms, which may be thousands.
-    pub background: Vec<Vec<f64>>,
+    background: Vec<Vec<f64>>,
+    /// What the background alone gains on all those rows, once that is known.
+    baseline: OnceBox<f64>,
 }
 
 impl Discrete {
+    pub fn new(column: ArrayView1<f64>, is_category: bool, background: Vec<Vec<f64>>) -> Self {
+        Self { levels: Levels::new(column), is_category, background, baseline: OnceBox::new() }
+    }
+
     /// The best law for few values. Its regressors are the parents' and then the background. None if the
     /// rows have only one value.
     pub fn fit(&self, fit: &LeastSquares) -> Result<Option<Mechanism>> {
@@ -93,7 +100,10 @@ impl Discrete {
         let (all, guess) = ([&fit.regressors[..], &background].concat(), [&fit.slopes[..], &ones].concat());
         let mut best = best_law(levels, self.is_category, &all, &guess, fit.log_left.exp())?;
         if !background.is_empty() {
-            best.gain -= best_law(levels, self.is_category, &background, &ones, 1.0)?.gain.max(0.0);
+            let alone =
+                || best_law(levels, self.is_category, &background, &ones, 1.0).map(|own| Box::new(own.gain));
+            let is_whole = levels.count() == self.levels.count();
+            best.gain -= if is_whole { *self.baseline.get_or_try_init(alone)? } else { *alone()? }.max(0.0);
         }
         best.gain = best.gain.max(0.0);
         Ok(Some(best))
@@ -177,7 +187,7 @@ mod tests {
     fn fit_discrete(values: &[f64], is_category: bool, regressors: Vec<Regressor>) -> Mechanism {
         let slopes = vec![0.0; regressors.iter().map(Regressor::slope_count).sum()];
         let fit = LeastSquares { response: values, regressors, slopes, rank: 1, log_left: 0.0, gaps: vec![] };
-        let discrete = Discrete { levels: Levels::new(aview1(values)), is_category, background: vec![] };
+        let discrete = Discrete::new(aview1(values), is_category, vec![]);
         discrete.fit(&fit).unwrap().unwrap()
     }
 
@@ -251,7 +261,7 @@ mod tests {
     fn a_sum_of_coins_is_additive() {
         let [x, noise] = [0, 1].map(|seed| Vec::from_iter(uniforms(seed).iter().map(|u| (u - 0.5).signum())));
         let y = Vec::from_iter(x.iter().zip(noise).map(|(x, noise)| 0.6 * x + 0.8 * noise));
-        let discrete = Discrete { levels: Levels::new(aview1(&y)), is_category: false, background: vec![] };
+        let discrete = Discrete::new(aview1(&y), false, vec![]);
         let outcome = Outcome { shape: Shape::new(&y, &y).unwrap(), discrete: Some(discrete), given_rank: 0 };
         let regressors = vec![Regressor::Numbers(&x)];
         let fit = LeastSquares {

@@ -65,11 +65,9 @@ impl Mechanisms {
             let (Node { gaps, values, background }, column) = (&nodes[node], table[node]);
             let present = (!gaps.is_empty()).then(|| without(column.into(), gaps)).transpose()?;
             let shape = Shape::new(column, present.as_deref().unwrap_or(column))?;
-            let discrete = values.map(|values| Discrete {
-                levels: Levels::new(values),
-                is_category: moments.columns[node].len() > 1,
-                background: background.iter().map(|own| own.to_vec()).collect(),
-            });
+            let background = background.iter().map(|own| own.to_vec()).collect();
+            let discrete =
+                values.map(|values| Discrete::new(values, moments.columns[node].len() > 1, background));
             let category = discrete.as_ref().filter(|own| own.is_category && given_rank == 0);
             let codes = category.map(|own| codes_of(&own.levels, column.len())).transpose()?;
             Ok((Outcome { shape, discrete, given_rank }, codes))

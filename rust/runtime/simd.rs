@@ -67,7 +67,7 @@ pub fn powers<S: Simd>(simd: S, value: f64) -> f64x8<S> {
     low.combine(low * (square * square))
 }
 
-/// `exp(x)` for `x <= 0`: within 1e-11, to rounding near 0, and 0 where it would be a slow subnormal.
+/// `exp(x)` for `x <= 700`: within 1e-11, to rounding near 0, and 0 where it would be a slow subnormal.
 #[inline(always)]
 pub fn exp<S: Simd>(simd: S, x: f64x8<S>) -> f64x8<S> {
     const LOWEST: f64 = -700.0;
@@ -146,10 +146,13 @@ mod tests {
     #[test]
     fn exp_matches_the_scalar_one_at_every_level() {
         for (name, level) in available_levels() {
-            for step in 0..7000 {
+            for step in -7000..7000 {
                 let x = -0.0999 * f64::from(step);
                 let got = fearless_simd::dispatch!(level, simd => exp(simd, splat(simd, x))[3]);
-                assert!((got / x.exp() - 1.0).abs() < if x > -0.1 { 4e-16 } else { 1e-11 }, "{name} at {x}");
+                assert!(
+                    (got / x.exp() - 1.0).abs() < if x.abs() < 0.1 { 4e-16 } else { 1e-11 },
+                    "{name} at {x}"
+                );
             }
             for x in [-701.0, f64::NEG_INFINITY] {
                 assert_eq!(fearless_simd::dispatch!(level, simd => exp(simd, splat(simd, x))[0]), 0.0);

@@ -31,14 +31,14 @@ def fill_by_em(values: Floats, holes: dict[int, Indices]) -> Floats:
     ridge = (0.1 if n < 2 * size else 0) + 1e-10
     for _ in range(EM_ROUNDS):
         precision, doubt = np.linalg.inv(covariance + ridge * np.eye(size)), np.zeros(size * size)
-        for members, patterns, of_member in groups:
+        for members, patterns, of_member, counts in groups:
             block, own = (patterns[:, :, None], patterns[:, None, :]), patterns[of_member]
             spreads = np.linalg.inv(precision[block])
             centred = np.where(missing[:, members], 0, part[:, members] - means[:, None])
             pulls = np.einsum("rmd,dr->rm", precision[own], centred)
             shifts = np.einsum("rij,rj->ri", spreads[of_member], pulls)
             part[own, members[:, None]] = means[own] - shifts
-            weighted = spreads * np.bincount(of_member)[:, None, None]
+            weighted = spreads * counts[:, None, None]
             doubt += np.bincount((block[0] * size + block[1]).ravel(), weighted.ravel(), size * size)
         means = (other_sums + part.sum(axis=1)) / n
         products = other_products + _products(part) + doubt.reshape(size, size) - n * np.outer(means, means)
@@ -59,9 +59,10 @@ class _Group(NamedTuple):
     """Rows with equally many missing cells, which are solved together."""
 
     members: Indices
-    #: Each set of missing columns that occurs, and which of them each row has.
+    #: Each set of missing columns that occurs, which of them each row has, and how many rows have each.
     patterns: Indices
     of_member: Indices
+    counts: Indices
 
 
 def _groups(missing: Mask) -> list[_Group]:
@@ -74,5 +75,6 @@ def _groups(missing: Mask) -> list[_Group]:
             keys = np.ascontiguousarray(np.packbits(own, axis=1))
             keys = keys.view(f"V{keys.shape[1]}").ravel()
             _, firsts, of_member = np.unique(keys, return_index=True, return_inverse=True)
-            groups.append(_Group(members, own[firsts].nonzero()[1].reshape(len(firsts), -1), of_member))
+            patterns = own[firsts].nonzero()[1].reshape(len(firsts), -1)
+            groups.append(_Group(members, patterns, of_member, np.bincount(of_member)))
     return groups

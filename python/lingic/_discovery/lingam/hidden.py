@@ -8,7 +8,6 @@ them. A graph pays for its edges and for each dependent pair, up to a cap, at wh
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
@@ -32,11 +31,9 @@ TROUBLE = 2.0
 Parents = tuple[frozenset[int], ...]
 
 
-class Instrument(NamedTuple):
-    """A parent's error; or if that is confounded, the rest of it, which comes from its own parents."""
-
-    error: int
-    is_rest: bool
+#: The number of a parent's error, and whether that is confounded. Then the instrument is the rest of the
+#: parent, which comes from its own parents.
+Instrument = tuple[int, bool]
 
 
 @dataclass
@@ -62,7 +59,7 @@ class Scorer:
         self.is_tested[fixed] = (self.is_root & ~problem.sample.table.categories[: self.size])[fixed]
         self.core = _core.Errors(self.linear.values, [gaps.tolist() for gaps in self.linear.gaps])
         self.numbers: dict[tuple[int, frozenset[Instrument]], int] = {}
-        #: As weights on the columns, with spread 1.
+        #: As weights on the columns.
         self.instruments: dict[Instrument, Floats] = {}
         # With more rows, a slight misfit shows more.
         self.growth = max(1.0, self.linear.rows / 1000) ** 0.15
@@ -70,7 +67,7 @@ class Scorer:
     def _error(self, node: int, parents: frozenset[int], bows: frozenset[Arrow], errors: list[int]) -> int:
         """The number of the node's error, which is made if it is new."""
         causes = [] if node in self.fixed else sorted(parents)
-        instruments = [Instrument(errors[cause], (cause, node) in bows) for cause in causes]
+        instruments = [(errors[cause], (cause, node) in bows) for cause in causes]
         key = node, frozenset(instruments)
         if key in self.numbers:
             return self.numbers[key]
@@ -79,15 +76,14 @@ class Scorer:
         whole, leaks = np.eye(len(correlations))[own], np.zeros((len(columns), len(correlations)))
         rest = np.zeros_like(whole)
         if causes:
-            stacked = np.vstack([self.instruments[one] for one in instruments])
+            stacked = np.concatenate([self.instruments[one] for one in instruments])
             slopes = fit_slopes(correlations, [node], columns, stacked)
             rest[0, columns], leaks[: slopes.root.shape[1], columns] = slopes.values[:, 0], slopes.root.T
         number = self.numbers[key] = len(self.numbers)
-        for is_rest, weights in [(False, whole - rest), (True, rest)]:
-            variances = (weights @ correlations * weights).sum(axis=1, keepdims=True)
-            self.instruments[Instrument(number, is_rest)] = weights / np.sqrt(variances.clip(1e-20))
-        error = self.instruments[Instrument(number, False)][0]
-        self.core.add((whole - rest)[0], error @ correlations, leaks, [node, *causes])
+        error = whole - rest
+        self.instruments[number, False], self.instruments[number, True] = error, rest
+        reach = error[0] @ correlations
+        self.core.add(error[0], reach / max(reach @ error[0], 1e-20) ** 0.5, leaks, [node, *causes])
         return number
 
     def state(self, parents: Parents, bows: frozenset[Arrow] = frozenset()) -> State | None:
@@ -108,7 +104,7 @@ class Scorer:
         errors, arrows = [0] * self.size, np.zeros((self.size, self.size), np.bool_)
         for node in order:
             errors[node] = self._error(node, parents[node], bows, errors)
-            arrows[list(parents[node]), node] = True
+        arrows.flat[[cause * self.size + node for node in order for cause in parents[node]]] = True
         statistics, adjacent = self.core.statistics(errors, self.is_tested), arrows | arrows.T
         evidence = np.zeros_like(statistics)
         # Most pairs are far under what chance gives.
