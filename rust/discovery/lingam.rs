@@ -83,7 +83,9 @@ impl Lingam {
         let selector = &Selector::new(&mechanisms.moments, &self.knowledge, penalty.unwrap_or(0.0));
         let (order, nanos) = (&self.search.order, 20_000 + 5 * table[0].len());
         let fitted = parallel::map(order.len() - fixed, nanos, |index| {
-            let (node, before) = (order[fixed + index], &order[..fixed + index]);
+            // The last nodes take longest, and would keep one thread busy alone.
+            let place = order.len() - 1 - index;
+            let (node, before) = (order[place], &order[..place]);
             let fit = if penalty.is_some() {
                 prune(table, mechanisms, selector, &self.spiky, node, self.reselect(selector, node, before)?)?
             } else {
@@ -93,7 +95,7 @@ impl Lingam {
             Ok((Edge::all_of(mechanisms, &fit), mechanisms.moments.family(node, fit.family.parents)?))
         })?;
         let mut edges = Vec::new();
-        for (own, family) in fitted {
+        for (own, family) in fitted.into_iter().rev() {
             edges.extend(own);
             let node = family.node;
             self.search.families[node] = Arc::new(family);

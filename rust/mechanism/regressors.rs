@@ -163,10 +163,10 @@ impl Sorted {
                 places.iter().zip(weights).for_each(|(&place, own)| diagonal[place as usize] += own);
                 continue;
             }
-            for others in &self.labels[..=done] {
-                for ((&a, &b), own) in places.iter().zip(others).zip(weights) {
-                    half[(a as usize - first) * size + b as usize] += own;
-                }
+            // Row by row, as a common pair's sum would otherwise wait for itself.
+            for (row, (&place, weight)) in places.iter().zip(weights).enumerate() {
+                let sums = &mut half[(place as usize - first) * size..][..size];
+                self.labels[..=done].iter().for_each(|others| sums[others[row] as usize] += weight);
             }
         }
         for (a, b) in (first..self.slope_count).flat_map(|a| (first..a).map(move |b| (a, b))) {

@@ -2,13 +2,13 @@
 
 use crate::runtime::{Result, memory};
 use ndarray::ArrayView2;
-use rand_xoshiro::SplitMix64;
-use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use std::collections::HashMap;
 
 /// A hash of a further value.
+#[inline(always)]
 pub fn mix(hash: u64, value: u64) -> u64 {
-    SplitMix64::seed_from_u64(hash ^ value).next_u64()
+    let product = u128::from(hash.wrapping_add(0x9E37_79B9_7F4A_7C15) ^ value) * 0xBF58_476D_1CE4_E5B9;
+    product as u64 ^ (product >> 64) as u64
 }
 
 /// The columns, one to a row of `table`, must be standardised. Equal rows get different seeds, or they would

@@ -88,8 +88,11 @@ impl Mechanisms {
 
     /// The rows that any of the family lacks.
     pub fn gaps_of(&self, family: &Family) -> Vec<usize> {
-        let members = family.parents.iter().chain([&family.node]);
-        sorted(members.flat_map(|&node| &self.gaps[node]).copied().collect())
+        self.gaps_among(family.node, &family.parents)
+    }
+
+    fn gaps_among(&self, node: usize, parents: &[usize]) -> Vec<usize> {
+        sorted(parents.iter().chain([&node]).flat_map(|&node| &self.gaps[node]).copied().collect())
     }
 
     /// The family's fit on all rows but the `gaps`, with a category as its labels where it can be.
@@ -183,10 +186,10 @@ impl Mechanisms {
             return Ok(family.parents.iter().map(|&parent| self.moments.loss(family, parent)).collect());
         };
         let gain = |parents: Vec<usize>| {
-            let smaller = self.moments.family(family.node, parents)?;
-            if smaller.parents.is_empty() || self.gaps_of(&smaller) == gaps {
-                return Ok(self.gains(table, family.node, &smaller.parents)?.discrete);
+            if parents.is_empty() || self.gaps_among(family.node, &parents) == gaps {
+                return Ok(self.gains(table, family.node, &parents)?.discrete);
             }
+            let smaller = self.moments.family(family.node, parents)?;
             // The two fits must have the same rows.
             Ok(discrete.fit(&self.least_squares(table, &smaller, gaps.to_vec()))?.map_or(0.0, |own| own.gain))
         };

@@ -146,7 +146,7 @@ impl Explained {
         let chance = self.parameters as f64 / left as f64 * (whole - fitted(a, b));
         let part = (fitted(a, b) - chance) * whole.signum();
         let by_chance = self.parameters.max(1) as f64 / self.rows as f64;
-        let variance = fitted(a, a).midpoint(fitted(b, b)).max(by_chance) / left as f64;
+        let variance = fitted(a, a).max(fitted(b, b)).max(by_chance) / left as f64;
         Shared { whole: whole.abs(), part, score: part / variance.sqrt() }
     }
 }
