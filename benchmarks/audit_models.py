@@ -35,8 +35,8 @@ FOREIGN = {
 
 def simulated(rng, n, pool):
     """Six nodes, each of a kind from the pool."""
-    kinds = {node: kind for node, kind in enumerate(rng.choice(pool, 6).tolist()) if kind != "continuous"}
-    return mixed_model(random_dag(6, 2.5, rng=rng), n, kinds, "mixed", rng=rng)
+    chosen = {node: kind for node, kind in enumerate(rng.choice(pool, 6).tolist()) if kind != "continuous"}
+    return mixed_model(random_dag(6, 2.5, rng=rng), n, chosen, "mixed", rng=rng)
 
 
 def foreign(rng, n, kind):
@@ -70,7 +70,7 @@ def without_strongest(truth, data):
     return replace(truth, edges=truth.edges[:strongest] + truth.edges[strongest + 1 :])
 
 
-def checks(report: Report) -> None:
+def kinds(report: Report) -> None:
     """How often `check` rejects the true graph / one that lacks its strongest edge."""
     rng = report.rng
     models = {"any mix": partial(simulated, pool=SIMULATED)}
@@ -145,12 +145,12 @@ def interventions(report: Report) -> None:
     """
     dag = CausalGraph.from_edges([("a", "m", 0.8), ("m", "y", 0.8), ("a", "y", 0.5)])
     for kind in SIMULATED:
-        kinds, found = {} if kind == "continuous" else {"m": kind}, []
+        chosen, found = {} if kind == "continuous" else {"m": kind}, []
         for seed in report.rng.integers(2**32, size=report.draws(100)):
-            data, truth = mixed_model(dag, 5000, kinds, rng=seed)
+            data, truth = mixed_model(dag, 5000, chosen, rng=seed)
             worlds = (
                 truth.fit(data).intervene(data, {"a": 1}),
-                mixed_model(dag, 5000, kinds, intervention={"a": 1}, rng=seed)[0],
+                mixed_model(dag, 5000, chosen, intervention={"a": 1}, rng=seed)[0],
             )
             found.append(
                 [[np.mean(as_numbers(own[name]) - as_numbers(data[name])) for own in worlds] for name in "my"]
@@ -165,4 +165,4 @@ def interventions(report: Report) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main(checks, given_curves, interventions)
+    main(kinds, given_curves, interventions)

@@ -204,7 +204,6 @@ def test_only_our_warnings_are_silenced(backend, frame):
     assert messages.count("the user's") == 11 and len(messages) == 12
 
 
-@pytest.mark.skipif(int(pa.__version__.split(".")[0]) < 18, reason="view types cannot be cast")
 @pytest.mark.parametrize("form", [pa.table, pa.record_batch, dict])
 def test_arrow_string_views(form, frame):
     frame["site"] = np.where(frame.index % 2, "north", "south")

@@ -101,8 +101,7 @@ def split(value: Data, argument: str) -> tuple[list[Any], Sequence[Name] | None]
         index = ["__index_level_0__"]
         if hasattr(type(value), "column_names"):
             index += (value.schema.pandas_metadata or {}).get("index_columns", [])
-            # Any Arrow container, such as a record batch.
-            value = narwhals.from_arrow(value, backend="pyarrow")
+            value = arrow_table(value)
         if hasattr(type(value), "compute") or isinstance(
             value := narwhals.from_native(value, pass_through=True), narwhals.LazyFrame
         ):
@@ -143,3 +142,10 @@ def _to_array(value: Data, argument: str) -> Any:
     # In a list, one word would turn every column into text, and one float would round large integers.
     rounded = array.dtype.kind == "f" and isinstance(value, list | tuple) and is_large(array)
     return np.asarray(value, dtype=object) if array.dtype.kind in "US" or rounded else array
+
+
+def arrow_table(value: Any) -> Any:
+    """Of a table or a record batch. pyarrow 22 can crash when it exports text as a stream."""
+    import pyarrow
+
+    return pyarrow.Table.from_arrays(value.columns, schema=value.schema)

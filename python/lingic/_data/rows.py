@@ -8,7 +8,7 @@ import numpy as np
 
 from lingic._data.arguments import common_length
 from lingic._data.cells import large_integers, read_cells, to_array
-from lingic._data.convert import Columns, split
+from lingic._data.convert import Columns, arrow_table, split
 from lingic._data.labels import Unreadable
 from lingic._data.options import is_missing
 from lingic._data.text import listed
@@ -19,7 +19,7 @@ def _as_frame(data: Data) -> Any:
     import narwhals
 
     if hasattr(type(data), "column_names"):
-        return narwhals.from_arrow(data, backend="pyarrow")
+        return narwhals.from_native(arrow_table(data), eager_only=True)
     return (
         narwhals.from_native(data, eager_only=True) if narwhals.dependencies.is_into_dataframe(data) else None
     )
