@@ -7,7 +7,7 @@ import lingic
 import numpy as np
 import pandas as pd
 import pytest
-from audit_cells import KINDS, SIZES, WAYS, Cell, cells
+from audit_cells import KINDS, SIZES, WAYS, Cell, cells, column
 
 CONDITIONAL = ["test", "combined_test", "nonlinear_test", "hsic"]
 
@@ -60,6 +60,15 @@ def test_hard_cells(cell, rng):
     names = [name for name in audit.tests_of(cell) if name in CONDITIONAL]
     for pvalues in audit.run_cell(cell, names, 400, rng).values():
         assert_level(pvalues, lowest=0.02)
+
+
+def test_two_categories_of_many_labels_given_curves(rng):
+    def pvalue():
+        z = rng.lognormal(size=(3, 3000))
+        shift = np.tanh(2 * (z - 1.6)).sum(axis=0)
+        return lingic.nonlinear_test(*(column("category", shift, 1.0, rng) for _ in "xy"), list(z)).pvalue
+
+    assert 0.42 < np.mean([pvalue() for _ in range(100)]) < 0.65
 
 
 def test_scit_given_rare_coins_that_interact(rng):

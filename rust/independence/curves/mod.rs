@@ -20,7 +20,7 @@ const LEAST_SHIFT: f64 = 0.3;
 const LEAST_SHARE: f64 = 0.25;
 /// What shifts it by this much need stand out from chance only by this score.
 const LARGE_SHIFT: f64 = 0.85;
-const SCORE_IF_LARGE: f64 = 2.3;
+const SCORE_IF_LARGE: f64 = 2.0;
 /// As a normal score. A fit can have misled the test only about features that are this correlated.
 const LEAST_CORRELATION: f64 = 1.25;
 
@@ -95,7 +95,7 @@ fn share_a_curve(pair: &Pair, sides: [Side; 2], strength: f64) -> Result<bool> {
     let step = ((strength * strength / 100.0) as usize).clamp(1, n / 700 + 1);
     let (least_shift, root) = (LEAST_SHIFT.max(LEAST_SHARE * strength), (n as f64).sqrt());
     // A curve that can mislead stands out from chance more clearly the more rows and evidence there are.
-    let least_score = (0.4 + 0.4 * (n as f64).ln() + 0.2 * (strength - 2.0).max(0.0)).min(3.3);
+    let least_score = (0.25 + 0.4 * (n as f64).ln() + 0.2 * (strength - 2.0).max(0.0)).min(3.3);
     let misleads = |fit: &Explained, features: usize| {
         let is_large = |Shared { whole, part, score }| {
             let stands_out = score > least_score || (part * root > LARGE_SHIFT && score > SCORE_IF_LARGE);

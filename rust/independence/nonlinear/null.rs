@@ -91,7 +91,9 @@ fn invariants(points: &Features, weights: &[f64]) -> Result<Invariants> {
 /// Of residual features: a weighted chi-squared, whose weights come from the covariance of their products.
 /// That allows for any spread that changes with the conditioning columns.
 pub fn given(smoother: &mut Smoother, sides: &[Side; 2], residuals: &[Features; 2]) -> Result<Moments> {
-    let freedoms = smoother.freedoms()?;
+    // With many products the null is narrow, and a small error in its mean matters.
+    let has_many_products = residuals[0].len() * residuals[1].len() > MOST_PRODUCTS;
+    let freedoms = smoother.freedoms(has_many_products)?;
     let weights = memory::collect(freedoms.iter().map(|free| free.max(LEAST_FREEDOM).sqrt().recip()))?;
     let sizes = [times(&sizes(&residuals[0])?, &weights)?, times(&sizes(&residuals[1])?, &weights)?];
     // That covariance shrinks to nothing when rare values happen never to share a row, and swells when they
@@ -107,12 +109,11 @@ pub fn given(smoother: &mut Smoother, sides: &[Side; 2], residuals: &[Features; 
             return Ok(moments.times((expected / moments.mean).max((weights.len() - 1) as f64 / degrees)));
         }
     }
-    let Traces { powers: [first, second, third], of_rows } =
-        if residuals[0].len() * residuals[1].len() <= MOST_PRODUCTS {
-            Traces::new(residuals, &weights, &sizes)?
-        } else {
-            Traces::approximate(residuals, &weights)?
-        };
+    let Traces { powers: [first, second, third], of_rows } = if has_many_products {
+        Traces::approximate(residuals, &weights)?
+    } else {
+        Traces::new(residuals, &weights, &sizes)?
+    };
     // A row's product with itself is in the mean as it stands, and so adds no variance.
     let kept = (1.0 - of_rows / second).max(LEAST_VARIANCE);
     let moments = Moments { mean: first, variance: 2.0 * kept * second, third: 8.0 * kept.powf(1.5) * third };

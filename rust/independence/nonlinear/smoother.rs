@@ -173,10 +173,10 @@ impl Smoother {
     }
 
     /// Per row, one less its leverage.
-    pub fn freedoms(&self) -> Result<Vec<f64>> {
+    pub fn freedoms(&self, is_exact: bool) -> Result<Vec<f64>> {
         let (size, n) = (self.size(), self.rows);
         // With many rows to a function, the mean does as well and saves most of the time.
-        let mut freedoms = if n > 25 * size {
+        let mut freedoms = if n > 25 * size && !is_exact {
             memory::filled(1.0 - size as f64 / n as f64, n)?
         } else {
             self.exact_freedoms()?
