@@ -2,6 +2,7 @@
 
 use super::discovery::variables;
 use super::mechanism::Mechanisms;
+use super::misfit::{Misfit, matrices};
 use super::{Matrix, Values, detached};
 use crate::discovery::{self, Knowledge};
 use crate::runtime::Result;
@@ -95,6 +96,10 @@ impl Lingam {
 
     fn shapes(&mut self, py: Python) -> PyResult<Vec<[f64; 3]>> {
         self.with_table(py, |inner, table| inner.shapes(table))
+    }
+
+    fn misfit(&mut self, py: Python) -> PyResult<Misfit> {
+        Ok(matrices(py, self.with_table(py, |inner, table| inner.misfit(table))?))
     }
 
     fn edges(&mut self, py: Python, penalty: Option<f64>) -> PyResult<Vec<FittedEdge>> {

@@ -151,7 +151,7 @@ impl Mechanism {
 #[pyfunction]
 pub fn row_seeds<'py>(py: Python<'py>, table: Matrix) -> PyResult<Bound<'py, PyArray1<u64>>> {
     let table = table.as_array();
-    Ok(detached(py, || mechanism::row_seeds(table))?.into_pyarray(py))
+    Ok(detached(py, || mechanism::row_seeds(&Vec::from_iter(table.rows())))?.into_pyarray(py))
 }
 
 #[pyclass(frozen, module = "lingic._core")]

@@ -5,6 +5,7 @@ mod discovery;
 mod independence;
 mod lingam;
 mod mechanism;
+mod misfit;
 mod table;
 
 use crate::runtime::{self, Error, Result};

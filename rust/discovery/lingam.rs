@@ -4,7 +4,7 @@ use super::edges::{Edge, has_spike, prune};
 use super::parents::{Knowledge, Selector};
 use super::search::{Score, Search};
 use crate::data::{Column, sorted};
-use crate::mechanism::{Family, Mechanisms};
+use crate::mechanism::{Family, Mechanisms, Misfit, misfit};
 use crate::runtime::simd::dot;
 use crate::runtime::{Result, memory, parallel};
 use std::sync::Arc;
@@ -75,6 +75,11 @@ impl Lingam {
             let [skewness, kurtosis] = if residual.len() > 1 { shape_moments(&residual)? } else { [0.0; 2] };
             Ok([residual.len() as f64, skewness, kurtosis])
         })
+    }
+
+    pub fn misfit(&self, table: &[&[f64]]) -> Result<Misfit> {
+        let families = &self.search.families;
+        misfit(families.len(), table[0].len(), |node| self.mechanisms.noise(table, &families[node]))
     }
 
     /// The edges of the present order, with those that do not pay `penalty` left out; or all, without one.

@@ -2,7 +2,7 @@
 
 use super::additive::Shape;
 use super::regressors::{Regressor, add_index};
-use super::{Mechanism, category, count, ordered};
+use super::{Mechanism, category, count, draws, ordered};
 use crate::data::without;
 use crate::runtime::{Result, memory, parallel};
 use ndarray::ArrayView1;
@@ -28,6 +28,11 @@ pub struct LeastSquares<'a> {
 impl LeastSquares<'_> {
     /// On the rows that the fit has.
     pub fn residual(&self) -> Result<Vec<f64>> {
+        let values = self.on_all_rows()?;
+        if self.gaps.is_empty() { Ok(values) } else { without(values[..].into(), &self.gaps) }
+    }
+
+    fn on_all_rows(&self) -> Result<Vec<f64>> {
         const CHUNK: usize = 8192;
         let mut values = memory::copy(self.response)?;
         let negated = Vec::from_iter(self.slopes.iter().map(|slope| -slope));
@@ -35,7 +40,7 @@ impl LeastSquares<'_> {
             add_index(&self.regressors, &negated, chunk * CHUNK, values);
             Ok(())
         })?;
-        if self.gaps.is_empty() { Ok(values) } else { without(values[..].into(), &self.gaps) }
+        Ok(values)
     }
 }
 
@@ -151,6 +156,32 @@ impl Outcome {
         }
         let additive = self.additive(fit)?;
         Ok((one_of(additive.gain > CLEAR_LEAD * gain + 0.05, additive, own), gain))
+    }
+
+    /// Each row's, or NaN; and none for a category. Where many noises would give a row's value, one is drawn
+    /// with the seed that `seeds` gives for it.
+    pub fn noise(&self, fit: &LeastSquares, seeds: impl FnOnce() -> Result<Vec<u64>>) -> Result<Vec<f64>> {
+        let mut values = fit.on_all_rows()?;
+        if let Some(discrete) = &self.discrete {
+            if discrete.is_category {
+                return Ok(Vec::new());
+            }
+            let mechanism = self.fit(fit)?.0;
+            let background = discrete.background.iter().map(|values| Regressor::Numbers(values));
+            if !mechanism.is_additive() {
+                let regressors = Vec::from_iter(fit.regressors.iter().copied().chain(background));
+                let (mut index, seeds) = (memory::filled(0.0, values.len())?, seeds()?);
+                add_index(&regressors, &mechanism.slopes.column(0).to_vec(), 0, &mut index);
+                for (&value, rows) in discrete.levels.values.iter().zip(&discrete.levels.rows) {
+                    for &row in rows {
+                        let (index, noise) = (&index[row..=row], &mut values[row..=row]);
+                        mechanism.law.noise(index, value, &mut draws(seeds[row]), noise);
+                    }
+                }
+            }
+        }
+        fit.gaps.iter().for_each(|&row| values[row] = f64::NAN);
+        Ok(values)
     }
 
     pub fn additive(&self, fit: &LeastSquares) -> Result<Mechanism> {

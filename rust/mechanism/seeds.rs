@@ -1,7 +1,7 @@
 //! Random draws that a row's own cells decide, so that neither the other rows nor their order matter.
 
 use crate::runtime::{Result, memory};
-use ndarray::ArrayView2;
+use ndarray::ArrayView1;
 use std::collections::HashMap;
 
 /// A hash of a further value.
@@ -11,11 +11,11 @@ pub fn mix(hash: u64, value: u64) -> u64 {
     product as u64 ^ (product >> 64) as u64
 }
 
-/// The columns, one to a row of `table`, must be standardised. Equal rows get different seeds, or they would
+/// The columns must be standardised. Equal rows get different seeds, or they would
 /// all change alike.
-pub fn row_seeds(table: ArrayView2<f64>) -> Result<Vec<u64>> {
-    let mut seeds = memory::filled(0, table.ncols())?;
-    for column in table.rows() {
+pub fn row_seeds(columns: &[ArrayView1<f64>]) -> Result<Vec<u64>> {
+    let mut seeds = memory::filled(0, columns[0].len())?;
+    for column in columns {
         // Rounded, so that a change of units leaves them the same.
         seeds
             .iter_mut()

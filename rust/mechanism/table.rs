@@ -4,12 +4,15 @@
 
 use super::additive::Shape;
 use super::family::{Family, Moments};
+use super::misfit::Noise;
 use super::outcome::{Discrete, LeastSquares, Levels, Outcome};
 use super::regressors::Regressor;
+use super::seeds::{mix, row_seeds};
 use crate::data::{Column, correlations, sorted, without};
 use crate::regression::Sweep;
 use crate::runtime::{Result, memory, parallel};
 use ndarray::{Array2, ArrayView1};
+use once_cell::race::OnceBox;
 use std::collections::HashMap;
 use std::sync::RwLock;
 
@@ -37,6 +40,7 @@ pub struct Mechanisms {
     codes: Vec<Option<Vec<u32>>>,
     /// By parents and then node.
     known: RwLock<HashMap<Vec<usize>, Gains>>,
+    seeds: OnceBox<Vec<u64>>,
 }
 
 /// A family fitted on its own whole rows.
@@ -74,7 +78,7 @@ impl Mechanisms {
         })?;
         let (outcomes, codes) = read.into_iter().unzip();
         let gaps = nodes.into_iter().map(|node| node.gaps).collect();
-        Ok(Self { moments, outcomes, gaps, codes, known: RwLock::default() })
+        Ok(Self { moments, outcomes, gaps, codes, known: RwLock::default(), seeds: OnceBox::new() })
     }
 
     pub(super) fn outcome(&self, node: usize) -> &Outcome {
@@ -91,7 +95,7 @@ impl Mechanisms {
         self.gaps_among(family.node, &family.parents)
     }
 
-    fn gaps_among(&self, node: usize, parents: &[usize]) -> Vec<usize> {
+    pub fn gaps_among(&self, node: usize, parents: &[usize]) -> Vec<usize> {
         sorted(parents.iter().chain([&node]).flat_map(|&node| &self.gaps[node]).copied().collect())
     }
 
@@ -127,6 +131,21 @@ impl Mechanisms {
     /// Of least squares, on all rows but the `gaps`.
     pub fn residual(&self, table: &[&[f64]], family: &Family, gaps: Vec<usize>) -> Result<Vec<f64>> {
         self.least_squares(table, family, gaps).residual()
+    }
+
+    /// Per row, for the node's random draws.
+    pub(super) fn seeds(&self, table: &[&[f64]], node: usize) -> Result<Vec<u64>> {
+        // A category's indicators depend on how its labels sort.
+        let numbers = self.moments.columns.iter().filter(|own| own.len() == 1);
+        let columns = Vec::from_iter(numbers.map(|own| ArrayView1::from(table[own[0]])));
+        let seeds = self.seeds.get_or_try_init(|| row_seeds(&columns).map(Box::new))?;
+        memory::collect(seeds.iter().map(|&seed| mix(seed, node as u64)))
+    }
+
+    pub fn noise(&self, table: &[&[f64]], family: &Family) -> Result<Noise> {
+        let fit = self.least_squares(table, family, self.gaps_of(family));
+        let values = self.outcomes[family.node].noise(&fit, || self.seeds(table, family.node))?;
+        Ok(Noise { values, is_fitted: !family.parents.is_empty() })
     }
 
     fn gains(&self, table: &[&[f64]], node: usize, parents: &[usize]) -> Result<Gains> {

@@ -12,6 +12,7 @@ from lingic._graphs.algorithms import Arrow, respecting
 from lingic._models import normality
 from lingic._models.linear import Linear
 from lingic._models.mechanisms import mechanisms_of
+from lingic._models.misfit import Misfit
 
 #: Ordering by LiNGIC pays on up to this many nodes if the rows are few, and past this mean degree.
 FEW_NODES, FEW_ROWS, DENSE = 12, 2000, 7.0
@@ -110,6 +111,11 @@ class Search:
 
     def gaussian_pvalues(self) -> dict[int, float]:
         return {node: normality.pvalue(*shape) for node, shape in self._shapes().items()}
+
+    def misfit(self) -> Misfit:
+        """Of the latest edges. Nodes that have no causes by decree may be dependent."""
+        is_root = self.problem.constraints.is_root
+        return Misfit(*self.core.misfit()).without(is_root[:, None] & is_root)
 
     def _edges(self, prune: bool) -> list[_core.FittedEdge]:
         return self.core.edges(self.penalty if prune else None)
