@@ -35,6 +35,11 @@ class Edge:
     `weight` is in the data's units, and `standardized_weight` in standard deviations of both ends.
     Both are None for an unordered category. `pvalue` ignores that the edge was selected; from `pc`, it is
     the largest of the pair's tests. `settled` is true where knowledge, time or the data fix the direction.
+
+    `curved` is true where the effect is not a line in this cause; `weight` is then the average slope over
+    the rows. `confidence` is the chance that the arrow points the right way, not that the edge exists. It
+    is 1 where knowledge or time fixes the arrow, and at least 0.9 where the arrow is settled. It is None
+    for an undirected edge, and where a method gives none.
     """
 
     cause: Name
@@ -44,10 +49,13 @@ class Edge:
     pvalue: float | None = None
     standardized_weight: float | None = None
     settled: bool = True
+    curved: bool = False
+    confidence: float | None = None
 
     def __post_init__(self) -> None:
         if not self.directed:
             object.__setattr__(self, "settled", False)
+            object.__setattr__(self, "confidence", None)
 
 
 @dataclass(frozen=True, repr=False)
