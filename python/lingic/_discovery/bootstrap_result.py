@@ -1,6 +1,6 @@
 """Summaries of the graphs from many resamples."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
@@ -10,7 +10,7 @@ import numpy as np
 
 from lingic._data.options import check_number
 from lingic._data.typing import Floats, Name
-from lingic._graphs.algorithms import arrows_of, descendants, drop_cycles
+from lingic._graphs.algorithms import arrows_of, descendants, drop_cycles, path_sums
 from lingic._graphs.graph import CausalGraph, Edge, latent_names
 from lingic._graphs.text import MOST_EDGES_SHOWN
 from lingic._independence.results import Interval
@@ -70,12 +70,21 @@ class BootstrapResult:
 
         For `direct_lingam`, each resample regresses a node on all that may come before it, so an interval
         does not hang on whether a weak edge was kept. It is NaN where there is no single weight.
+        If `graph` has a curved edge, the resamples' own weights are used, which are average slopes.
         """
         return self._interval(0, CausalGraph._weights, confidence_level)
 
     def effect_interval(self, confidence_level: float = 0.95) -> Interval[Floats]:
-        """Percentile intervals for the total effects, from the same regressions."""
-        return self._interval(1, CausalGraph.total_effects, confidence_level)
+        """Percentile intervals for the total effects, from the same regressions.
+
+        It is NaN along an edge that is curved in `graph`.
+        """
+        # A few resamples may take a line for a curve. Their average slopes keep its interval from being NaN.
+        interval = self._interval(1, lambda graph: path_sums(graph._weights()), confidence_level)
+        if not self._has_curves:
+            return interval
+        (effects,) = self._stack(CausalGraph.total_effects, graphs=[self.graph])
+        return Interval(*(np.where(np.isnan(effects), np.nan, end) for end in interval))
 
     def to_pandas(self, confidence_level: float = 0.95) -> "pandas.DataFrame":
         """The edges from all the rows, each with its weight's interval, its probability and the share
@@ -115,9 +124,10 @@ class BootstrapResult:
         """The graph of the pairs that are joined, either way, in at least this share of the resamples.
 
         An edge is directed only if that many resamples direct it, and a cycle loses its least probable
-        edge. It is settled if it is so in the graph from all the rows. A weight is the median over the
-        resamples that have the edge. For GIN, columns that share a cluster this often get one latent parent,
-        and the latents are not ordered.
+        edge. An arrow takes `settled`, `curved` and `confidence` from the graph from all the rows. If that
+        lacks it, it is not settled, has no confidence, and is curved if most resamples that have it say so.
+        A weight is the median over the resamples that have the edge. For GIN, columns that share a cluster
+        this often get one latent parent, and the latents are not ordered.
         """
         threshold = check_number("threshold", threshold, 0, 1, closed=True)
         nodes, probability = self.nodes, self.edge_probability
@@ -133,20 +143,12 @@ class BootstrapResult:
         )
         directed &= ~directed.T
         arrows = drop_cycles(sorted(arrows_of(directed), key=lambda arrow: -probability[arrow]))
-        weights: dict[tuple[Name, Name], list[float]] = {}
+        resampled: dict[tuple[Name, Name], list[Edge]] = {}
         for edge in (edge for graph in self.graphs for edge in graph.edges):
-            if edge.weight is not None:
-                weights.setdefault((edge.cause, edge.effect), []).append(edge.weight)
+            resampled.setdefault((edge.cause, edge.effect), []).append(edge)
         pairs = [(nodes[a], nodes[b]) for a, b in arrows]
-        settled = {(edge.cause, edge.effect) for edge in self.graph.edges if edge.settled}
-        edges = [
-            Edge(
-                *pair,
-                weight=float(np.median(weights[pair])) if pair in weights else None,
-                settled=pair in settled,
-            )
-            for pair in pairs
-        ]
+        whole = {(edge.cause, edge.effect): edge for edge in self.graph.edges if edge.directed}
+        edges = [_consensus_arrow(resampled[pair], whole.get(pair)) for pair in pairs]
         edges += [
             Edge(nodes[a], nodes[b], directed=False) for a, b in arrows_of(passes & ~directed & ~directed.T)
         ]
@@ -181,11 +183,21 @@ class BootstrapResult:
     def _has_clusters(self) -> bool:
         return bool(self.graph.clusters or self.graph.unclustered)
 
-    def _stack(self, matrix_of: Callable[[CausalGraph], Any], dtype: type = np.float64) -> Floats:
-        """Each resample's matrix, matched to `nodes` by name."""
+    @property
+    def _has_curves(self) -> bool:
+        return any(edge.curved for edge in self.graph.edges)
+
+    def _stack(
+        self,
+        matrix_of: Callable[[CausalGraph], Any],
+        dtype: type = np.float64,
+        graphs: Sequence[CausalGraph] | None = None,
+    ) -> Floats:
+        """The matrix of each resample, or of each of `graphs`, matched to `nodes` by name."""
+        graphs = self.graphs if graphs is None else graphs
         position = {name: index for index, name in enumerate(self.nodes)}
-        stack: Floats = np.zeros((len(self.graphs), len(position), len(position)), dtype)
-        for layer, graph in zip(stack, self.graphs, strict=True):
+        stack: Floats = np.zeros((len(graphs), len(position), len(position)), dtype)
+        for layer, graph in zip(stack, graphs, strict=True):
             own = [index for index, name in enumerate(graph.nodes) if name in position]
             places = [position[graph.nodes[index]] for index in own]
             layer[np.ix_(places, places)] = matrix_of(graph)[np.ix_(own, own)]
@@ -203,7 +215,11 @@ class BootstrapResult:
         level = check_number("confidence_level", confidence_level, 0, 1)
         if not self._has_weights:
             raise ValueError("intervals need a method that gives weights, such as direct_lingam")
-        stack = self._stack(matrix_of) if self._unpruned is None else self._unpruned[:, kind]
+        # The unpruned regressions fit lines, and a line's slope is not a curve's average slope.
+        if self._unpruned is None or self._has_curves:
+            stack = self._stack(matrix_of)
+        else:
+            stack = self._unpruned[:, kind]
         if not any(graph.confounded for graph in self.graphs):
             return Interval(*np.quantile(stack, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull"))
         # What hidden causes leave open in a resample could be anything.
@@ -232,3 +248,14 @@ class BootstrapResult:
         kind = "half-samples" if self.resample == "half" else "bootstrap samples"
         what = "cluster mates" if self._has_clusters else "edges"
         return "\n".join([f"BootstrapResult of {len(self.graphs)} {kind}. The most frequent {what}:", *lines])
+
+
+def _consensus_arrow(resampled: list[Edge], whole: Edge | None) -> Edge:
+    """One arrow from its copies in the resamples, and from that in the graph from all the rows, if any."""
+    cause, effect = resampled[0].cause, resampled[0].effect
+    weights = [edge.weight for edge in resampled if edge.weight is not None]
+    weight = float(np.median(weights)) if weights else None
+    if whole is None:
+        curved = 2 * sum(edge.curved for edge in resampled) > len(resampled)
+        return Edge(cause, effect, weight=weight, settled=False, curved=curved)
+    return replace(whole, weight=weight, pvalue=None, standardized_weight=None)

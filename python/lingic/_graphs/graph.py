@@ -237,7 +237,10 @@ class CausalGraph:
 
     @property
     def adjacency(self) -> Floats:
-        """The weights, else 1, indexed [cause, effect]. An undirected edge sets both entries."""
+        """The weights, else 1, indexed [cause, effect].
+
+        An undirected edge sets both entries. A curved edge has its average slope.
+        """
         return self._matrix([1.0 if edge.weight is None else edge.weight for edge in self.edges])
 
     @property
@@ -273,13 +276,16 @@ class CausalGraph:
     def total_effects(self) -> Floats:
         """The effect of each node on each other along all paths, indexed [cause, effect].
 
-        It is NaN along an edge with no single weight, as of an unordered category.
+        It is NaN along an edge with no single weight, as of an unordered category, and along a curved edge.
+        There, use ``graph.fit(data).effect``.
         """
         if not all(edge.directed for edge in self.edges) or (
             self.edges and not self.weighted and self.order is None
         ):
             raise ValueError("total effects need a weight on every edge, as direct_lingam and fit give")
-        return path_sums(self._weights())
+        # Average slopes do not multiply along a path.
+        curved = self._pair_marks((edge.cause, edge.effect) for edge in self.edges if edge.curved)
+        return path_sums(np.where(curved & self._marks, np.nan, self._weights()))
 
     def _weights(self) -> Floats:
         return self._matrix([np.nan if edge.weight is None else edge.weight for edge in self.edges])
@@ -293,7 +299,7 @@ class CausalGraph:
         edges = [
             replace(edge, directed=True)
             if (position[edge.cause], position[edge.effect]) in arrows
-            else Edge(edge.effect, edge.cause, pvalue=edge.pvalue, settled=False)
+            else Edge(edge.effect, edge.cause, pvalue=edge.pvalue, settled=False, curved=edge.curved)
             for edge in self.edges
         ]
         return replace(self, edges=self.from_edges(edges, self.nodes).edges)

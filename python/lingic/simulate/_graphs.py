@@ -58,6 +58,7 @@ def linear_model(
     """Draw `n` rows from a DAG. Return them, in the order of ``graph.nodes``, and the weighted graph.
 
     Each `confounded` pair gets a hidden cause of its own, with the same kind of noise and weights.
+    A curved edge is drawn as a line with its average slope, and is not curved in the graph returned.
 
     Parameters
     ----------
@@ -81,7 +82,8 @@ def linear_model(
     generator = np.random.default_rng(rng)
     drawn = zip(graph.edges, draw_weights(generator, len(graph.edges), weights, signs).tolist(), strict=True)
     edges = tuple(
-        replace(edge, weight=weight if edge.weight is None else edge.weight) for edge, weight in drawn
+        replace(edge, weight=weight if edge.weight is None else edge.weight, curved=False, confidence=None)
+        for edge, weight in drawn
     )
     order = topological_order(graph._marks)
     truth = CausalGraph(
