@@ -37,7 +37,7 @@ def test_exports():
         ["a", "b", 2],
         ["b", "c", -0.5],
     ]
-    assert CausalGraph.from_edges([], "ab").to_pandas().shape == (0, 7)
+    assert CausalGraph.from_edges([], "ab").to_pandas().shape == (0, 9)
     assert '"a" -> "b" [label="2"];' in CHAIN.to_dot()
 
 

@@ -1,5 +1,6 @@
 """Pieces of messages."""
 
+import math
 from collections.abc import Iterable
 
 
@@ -22,3 +23,12 @@ def joined(names: Iterable[object]) -> str:
 
 def stated(pvalue: float) -> str:
     return f"= {pvalue:.2g}" if pvalue > 1e-300 else "< 1e-300"
+
+
+def percent(chance: float) -> str:
+    """Rounded down, so that only 1 is 100% and nothing under 0.9 is 90%."""
+    if not math.isfinite(chance):
+        return str(chance)
+    # 100 * 0.57 falls just short of 57.
+    whole = math.floor(round(100 * float(chance), 9))
+    return f"{min(whole, 99) if chance < 1 else whole}%"

@@ -348,8 +348,8 @@ class CausalGraph:
         for edge in self.edges:
             attributes = {
                 key: value
-                for key in ("directed", "weight", "pvalue", "standardized_weight", "settled")
-                if (value := getattr(edge, key)) is not None
+                for key, value in vars(edge).items()
+                if key not in ("cause", "effect") and value is not None
             }
             graph.add_edge(edge.cause, edge.effect, **attributes)
             if not edge.directed:
@@ -360,7 +360,9 @@ class CausalGraph:
                 while cause in graph:
                     cause += "'"
                 graph.add_node(cause, latent=True)
-                graph.add_edges_from(((cause, node) for node in pair), directed=True, settled=True)
+                graph.add_edges_from(
+                    ((cause, node) for node in pair), directed=True, settled=True, curved=False
+                )
         return graph
 
     def to_pandas(self) -> "pandas.DataFrame":
@@ -375,6 +377,8 @@ class CausalGraph:
             {
                 "directed": bool,
                 "settled": bool,
+                "curved": bool,
+                "confidence": float,
                 "weight": float,
                 "pvalue": float,
                 "standardized_weight": float,

@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from lingic._data.lags import Lag
-from lingic._data.text import counted, joined, stated
+from lingic._data.text import counted, joined, percent, stated
 from lingic._data.typing import Name
 
 if TYPE_CHECKING:
-    from lingic._graphs.graph import CausalGraph
+    from lingic._graphs.graph import CausalGraph, Edge
 
 MOST_EDGES_SHOWN = 60
 
@@ -19,6 +19,7 @@ def describe(graph: "CausalGraph") -> str:
     has_weights, has_pvalues = (
         any(getattr(edge, key) is not None for edge in shown) for key in ("weight", "pvalue")
     )
+    has_curves = any(edge.curved for edge in shown)
     width = max(map(len, arrows), default=0)
     for arrow, edge in zip(arrows, shown, strict=True):
         weight = "" if edge.weight is None else f"{edge.weight:+.3g}"
@@ -26,11 +27,11 @@ def describe(graph: "CausalGraph") -> str:
         line = f"  {arrow:{width}}   "
         if has_weights:
             line += f"{weight:11}"
+        if has_curves:
+            line += f"{'curved' if edge.curved else '':9}"
         if has_pvalues:
             line += f"{pvalue:13}"
-        if edge.directed and not edge.settled:
-            line += "direction not settled"
-        lines.append(line.rstrip())
+        lines.append((line + _direction(edge)).rstrip())
     if len(graph.edges) > len(shown):
         lines.append(f"  and {len(graph.edges) - len(shown)} more; see .edges or .to_pandas()")
     among_latents = [edge for edge in graph.edges if edge.effect in graph.latents]
@@ -47,7 +48,9 @@ def describe(graph: "CausalGraph") -> str:
         for name, own in graph.labels.items()
         if len(own.values) == 2 and name in graph.nodes
     )
+    has_average_slopes = any(edge.curved and edge.weight is not None for edge in shown)
     notes = {
+        "Curved edges": "the weight is the average slope" if has_average_slopes else "",
         "Hidden common causes": joined(f"{a} <-> {b}" for a, b in graph.confounded),
         "Causal order, in part a guess" if is_guess else "Causal order": joined(order),
         "Clusters, causes first" if is_ordered else "Clusters": joined(
@@ -60,6 +63,24 @@ def describe(graph: "CausalGraph") -> str:
         "Rows used": rows,
     }
     return "\n".join(lines + [f"{title}: {note}" for title, note in notes.items() if note])
+
+
+def _direction(edge: "Edge") -> str:
+    if edge.confidence is None:
+        return "direction not settled" if edge.directed and not edge.settled else ""
+    sure = f"direction {percent(edge.confidence):>4} sure"
+    return sure if edge.settled else f"{sure}, not settled"
+
+
+def _dot_label(edge: "Edge") -> str:
+    """The weight and the shape, and under them the confidence."""
+    effect = [] if edge.weight is None else [f"{edge.weight:.3g}"]
+    if edge.curved:
+        effect.append("curved")
+    lines = [joined(effect)] if effect else []
+    if edge.confidence is not None:
+        lines.append(f"direction {percent(edge.confidence)}")
+    return "\n".join(lines)
 
 
 def _quoted(name: Name) -> str:
@@ -82,7 +103,7 @@ def to_dot(graph: "CausalGraph") -> str:
         style = " [style=dashed]" if node in graph.latents else ""
         lines.append(f"  {ids[node]}{label}{style};")
     for edge in graph.edges:
-        label = "" if edge.weight is None else f' [label="{edge.weight:.3g}"]'
+        label = f" [label={_quoted(text)}]" if (text := _dot_label(edge)) else ""
         if not edge.directed:
             style = " [dir=none]"
         elif not edge.settled:
