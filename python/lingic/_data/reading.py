@@ -20,6 +20,7 @@ class Reading:
     labels: Mapping[Name, Labels] = field(default_factory=dict)
     n: int | None = None
     set_aside: int = 0
+    missing: int = 0
 
     @property
     def conditions(self) -> tuple[Name, ...]:

@@ -74,6 +74,7 @@ class Sample:
 def read_sample(data: Data, reading: Reading, only: Sequence[Name] | None = None) -> Sample:
     """The nodes are the columns that are not conditions, or `only` these; and then each lag of them all."""
     series = to_table(read_series(data, reading, only), reading.nan_policy, keep_gaps=True)
+    reading = replace(reading, missing=series.missing_cells)
     profiles = profiles_of(series.columns)
     verdict = judge_cells(series, profiles) if check_flag("robust", reading.robust) else Verdict()
     sample = _to_sample(series, profiles, reading, verdict.bad, keep_rows=series.has_gaps)

@@ -28,6 +28,12 @@ class Table:
     def rows(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
+    @property
+    def missing_cells(self) -> int:
+        if not self.has_gaps:
+            return 0
+        return sum(int(np.count_nonzero(np.isnan(column))) for column in self.columns)
+
     @cached_property
     def core(self) -> _core.Table:
         return _core.Table(self.columns, self.categories.nonzero()[0].tolist())

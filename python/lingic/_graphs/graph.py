@@ -79,8 +79,8 @@ class CausalGraph:
         With ``hidden=True``: the pairs that share a hidden cause. Such a pair may have an edge too.
     latents, clusters, unclustered : tuple
         GIN: the latent nodes and their clusters of columns, causes first; the columns in no cluster.
-    n, set_aside : int
-        The rows used, and the far-out cells that were treated as missing.
+    n, missing, set_aside : int
+        The rows used, the cells that were missing, and the far-out cells that were treated as missing.
     given, lags, unit, robust, nan_policy, knowledge
         The options that it was found with. `check` and `fit` read a table in the same way.
     kinds, labels : mapping
@@ -229,6 +229,11 @@ class CausalGraph:
     def n(self) -> int | None:
         """The rows used. None if the graph was not found or fitted."""
         return self._reading.n
+
+    @property
+    def missing(self) -> int:
+        """How many cells were missing in the columns that were read. Those set aside do not count."""
+        return self._reading.missing
 
     @property
     def set_aside(self) -> int:

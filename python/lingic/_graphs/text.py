@@ -40,9 +40,6 @@ def describe(graph: "CausalGraph") -> str:
     order = [node for node in graph.order or () if not isinstance(node, Lag)]
     if len(order) > MOST_EDGES_SHOWN:
         order = [*order[:MOST_EDGES_SHOWN], "..."]
-    rows = "" if graph.n is None else f"{graph.n:,}"
-    if rows and graph.set_aside:
-        rows += f", with {counted(graph.set_aside, 'far-out cell')} set aside"
     codes = (
         f"{name} is 1 for {own.values[1]!r}"
         for name, own in graph.labels.items()
@@ -60,9 +57,20 @@ def describe(graph: "CausalGraph") -> str:
         "Conflicting directions": joined(f"{a} -- {b}" for a, b in graph.conflicts[:MOST_EDGES_SHOWN]),
         "Coding": joined(codes),
         "Adjusted for": joined(graph._reading.conditions),
-        "Rows used": rows,
+        "Rows used": _rows_used(graph),
     }
     return "\n".join(lines + [f"{title}: {note}" for title, note in notes.items() if note])
+
+
+def _rows_used(graph: "CausalGraph") -> str:
+    if graph.n is None:
+        return ""
+    losses = []
+    if graph.missing:
+        losses.append(f"{counted(graph.missing, 'cell')} missing")
+    if graph.set_aside:
+        losses.append(f"{counted(graph.set_aside, 'far-out cell')} set aside")
+    return f"{graph.n:,}, with {' and '.join(losses)}" if losses else f"{graph.n:,}"
 
 
 def _direction(edge: "Edge") -> str:
