@@ -1,4 +1,4 @@
-"""`save` and `load`. The files in format1/ must open in every later release: never rewrite them."""
+"""`save` and `load`. The files in format1/ and format2/ must open in every later release: never rewrite them."""
 
 import datetime
 import json
@@ -90,7 +90,7 @@ def test_a_failed_write_leaves_the_old_file(results, tmp_path, monkeypatch):
         (lambda text: "", "cut short"),
         (lambda text: "a,b\n1,2", "not JSON"),
         (lambda text: '{"nodes": []}', "JSON, but not a lingic file"),
-        (lambda text: text.replace('format":1', 'format":2'), "newer format 2"),
+        (lambda text: text.replace('format":1', 'format":3'), "newer format 3"),
         (lambda text: text.replace('"cause":[0', '"cause":[-1'), "damaged"),
     ],
 )
@@ -158,6 +158,7 @@ def test_a_value_that_makes_no_sense_is_refused(kind, path, value, message, tmp_
         [("a", "b"), ("b", "c"), ("c", "a")],
         [Edge("a", "b", directed=1, settled=0, weight=np.int64(2), pvalue=np.float32(0.5))],
         [Edge("a", "b", pvalue=np.nan)],
+        [Edge("a", "b", curved=np.True_, confidence=np.float32(0.95)), Edge("b", "c", confidence=1)],
     ],
 )
 def test_any_sound_drawing_comes_back(edges, tmp_path):

@@ -9,8 +9,9 @@ from pathlib import Path
 from lingic._discovery.bootstrap_result import BootstrapResult
 from lingic._graphs.graph import CausalGraph
 from lingic._storage.format import read_bootstrap, read_graph, write_bootstrap, write_graph
+from lingic._storage.migration import upgrade_format_1
 
-FORMAT = 1
+FORMAT = 2
 
 
 def save(result: CausalGraph | BootstrapResult, path: str | os.PathLike[str]) -> None:
@@ -61,6 +62,8 @@ def load(path: str | os.PathLike[str]) -> CausalGraph | BootstrapResult:
             f"{path} is in the newer format {version}, and this lingic reads up to {FORMAT}. Upgrade lingic"
         )
     try:
+        if version == 1:
+            upgrade_format_1(stored)
         return read_graph(stored["graph"]) if "graph" in stored else read_bootstrap(stored["bootstrap"])
     except ValueError as error:
         raise ValueError(f"{path} is damaged: {error}") from error

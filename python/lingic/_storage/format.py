@@ -1,9 +1,9 @@
-"""Graphs and bootstrap results as the JSON values of format 1, which docs/saving.md describes."""
+"""Graphs and bootstrap results as the JSON values of the current format, which docs/saving.md describes."""
 
 import base64
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,9 @@ from lingic._storage.validation import check_bootstrap, check_graph
 Json = Any
 _NODE_LISTS = ("near_gaussian", "latents", "unclustered")
 _NODE_GROUPS = ("conflicts", "clusters", "confounded")
-_PLAIN = ("lags", "robust", "nan_policy", "n", "set_aside")
-_NUMBERS = ("weight", "pvalue", "standardized_weight")
+_PLAIN = ("lags", "robust", "nan_policy", "n", "set_aside", "missing")
+_FLAGS = ("directed", "settled", "curved")
+_NUMBERS = ("weight", "pvalue", "standardized_weight", "confidence")
 
 
 def _write_value(value: object) -> Json:
@@ -82,10 +83,7 @@ def write_graph(graph: CausalGraph) -> Json:
         return [place[name] for name in names]
 
     edges = {key: places(getattr(edge, key) for edge in graph.edges) for key in ("cause", "effect")}
-    edges |= {
-        key: _write_values(getattr(edge, key) for edge in graph.edges)
-        for key in ("directed", "settled", *_NUMBERS)
-    }
+    edges |= {key: _write_values(getattr(edge, key) for edge in graph.edges) for key in (*_FLAGS, *_NUMBERS)}
     knowledge: Json = None
     if known is not None:
         knowledge = {"exogenous": places(known.exogenous)}
@@ -118,13 +116,10 @@ def read_graph(stored: Json) -> CausalGraph:
     def groups(lists: Json) -> tuple[tuple[Any, ...], ...]:
         return tuple(map(names, _read_list(lists)))
 
-    columns = (
-        names(edges["cause"]),
-        names(edges["effect"]),
-        _read_list(edges["directed"]),
-        *(_read_values(edges[key]) for key in _NUMBERS),
-        _read_list(edges["settled"]),
-    )
+    columns: dict[str, Sequence[Any]] = {key: names(edges[key]) for key in ("cause", "effect")}
+    columns |= {key: _read_list(edges[key]) for key in _FLAGS}
+    columns |= {key: _read_values(edges[key]) for key in _NUMBERS}
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     details: dict[str, Any] = {key: names(stored[key]) for key in _NODE_LISTS}
     details |= {key: groups(stored[key]) for key in _NODE_GROUPS}
     knowledge = None
@@ -147,7 +142,7 @@ def read_graph(stored: Json) -> CausalGraph:
     )
     graph = CausalGraph(
         nodes,
-        tuple(Edge(*fields) for fields in zip(*columns, strict=True)),
+        tuple(Edge(**row) for row in rows),
         order=None if stored["order"] is None else names(stored["order"]),
         separating_sets=_read_sets(stored["separating_sets"], nodes),
         knowledge=knowledge,

@@ -38,11 +38,16 @@ def _check_edge(edge: Edge) -> None:
     try:
         check_flag("directed", edge.directed)
         check_flag("settled", edge.settled)
-        for key in ("weight", "standardized_weight", "pvalue"):
+        check_flag("curved", edge.curved)
+        for key in ("weight", "standardized_weight", "pvalue", "confidence"):
             if not isinstance(value := getattr(edge, key), Real | None):
                 raise ValueError(f"{key} must be a number; got {value!r}")
         if edge.pvalue is not None and not (0 <= edge.pvalue <= 1 or math.isnan(edge.pvalue)):
             raise ValueError(f"pvalue must be from 0 to 1; got {edge.pvalue!r}")
+        if edge.confidence is not None and (
+            isinstance(edge.confidence, bool) or not 0 <= edge.confidence <= 1
+        ):
+            raise ValueError(f"confidence must be from 0 to 1; got {edge.confidence!r}")
     except ValueError as error:
         raise ValueError(f"in the edge from {edge.cause!r} to {edge.effect!r}, {error}") from None
 
@@ -75,6 +80,7 @@ def _check_structure(graph: CausalGraph) -> None:
 def _check_reading(graph: CausalGraph) -> None:
     check_count("lags", graph.lags, 0)
     check_count("set_aside", graph.set_aside, 0)
+    check_count("missing", graph.missing, 0)
     if graph.n is not None:
         check_count("n", graph.n)
     check_flag("robust", graph.robust)
