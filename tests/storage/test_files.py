@@ -1,4 +1,4 @@
-"""`save` and `load`. The files in format1/ and format2/ must open in every later release: never rewrite them."""
+"""`save` and `load`. The files in format1/ and format2/ must open for ever: never rewrite them."""
 
 import datetime
 import json

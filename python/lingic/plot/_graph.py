@@ -4,18 +4,18 @@ import re
 from dataclasses import replace
 from io import BytesIO
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
+from matplotlib.patches import FancyBboxPatch
 from matplotlib.path import Path
 
 from lingic._data.lags import Lag
 from lingic._data.options import check_flag
-from lingic._graphs.graph import CausalGraph
+from lingic._data.text import percent
+from lingic._graphs.graph import CausalGraph, Edge
 from lingic.plot._canvas import (
     BLUE,
     FONT,
@@ -31,22 +31,18 @@ from lingic.plot._canvas import (
 )
 from lingic.plot._layout import Slot, arrange
 from lingic.plot._sketch import Sketch
+from lingic.plot._strokes import HEAD, Stroke, draw_head, draw_line
 
 #: Nodes and edges. Past these, the layout is slow and the picture is no use.
 LIMITS, NOTEBOOK_LIMITS = (500, 1500), (100, 200)
 MOST_WEIGHTS_PRINTED = 30
 LONGEST_SIDE = 40 * 72
-SMALL, HEAD = 8.0, 7.0
-
-
-class Stroke(NamedTuple):
-    colour: str = GREY
-    dashes: str = "-"
-    width: float = 1.2
-
+SMALL, LABEL_LINE = 8.0, 9.5
+#: The key may be this wide under a narrow graph before it takes another row.
+KEY_WIDTH = 340.0
 
 CONFLICT, DOUBTFUL = Stroke("#d98200", "--", 1.6), Stroke(dashes=":")
-CONFOUNDED = Stroke("#7b4fa3", "--", 1.3)
+CONFOUNDED, CURVED = Stroke("#7b4fa3", "--", 1.3), Stroke(wavy=True)
 
 
 def graph(graph: CausalGraph, *, ax: Axes | None = None, weights: bool | None = None) -> Axes:
@@ -55,6 +51,8 @@ def graph(graph: CausalGraph, *, ax: Axes | None = None, weights: bool | None = 
     A positive weight is blue and a negative one red, and the line's width grows with its size,
     standardised if that is known. An undirected edge has no arrowhead, a conflict is dashed orange,
     and a direction that is not settled is dotted. A confounded pair has a dashed purple line with two heads.
+    A curved edge is wavy. An arrowhead is paler the less sure its direction is, and that confidence is
+    printed as a percentage under the weight.
     Latents are round and dashed, the past is above the present, and nodes without edges are at the bottom.
     The limit is 500 nodes and 1,500 edges.
 
@@ -64,7 +62,7 @@ def graph(graph: CausalGraph, *, ax: Axes | None = None, weights: bool | None = 
     ax : matplotlib.axes.Axes, optional
         The picture shrinks to fit it. By default a new figure is sized to the picture.
     weights : bool, optional
-        Whether to print the weights on the edges. By default, for up to 30 edges.
+        Whether to print the weights and the confidence on the edges. By default, for up to 30 edges.
 
     Examples
     --------
@@ -131,8 +129,11 @@ def _sketch(graph: CausalGraph, weights: bool | None) -> Sketch:
         for name, width in zip(names, least, strict=True)
     ]
     printed = len(pairs) <= MOST_WEIGHTS_PRINTED if weights is None else weights
-    labels = [_signed(edge.weight) if printed and edge.weight is not None else "" for edge in graph.edges]
-    label_sizes = [(text_width(label, sketch.style, SMALL), 12.0 if label else 0.0) for label in labels]
+    labels = [_label(edge) if printed else "" for edge in graph.edges]
+    label_sizes = [
+        (text_width(label, sketch.style, SMALL), 12 + LABEL_LINE * label.count("\n") if label else 0.0)
+        for label in labels
+    ]
     hidden = [(position[a], position[b]) for a, b in graph.confounded]
     steps = np.array([node.steps if isinstance(node, Lag) else 0 for node in graph.nodes])
     label_sizes += [(0.0, 0.0)] * len(hidden)
@@ -158,13 +159,21 @@ def _sketch(graph: CausalGraph, weights: bool | None) -> Sketch:
     return sketch
 
 
+def _label(edge: Edge) -> str:
+    lines = [] if edge.weight is None else [_signed(edge.weight)]
+    if edge.confidence is not None:
+        lines.append(percent(edge.confidence))
+    return "\n".join(lines)
+
+
 def _signed(weight: float) -> str:
     return f"{weight:+.{3 if abs(weight) >= 10 else 2}g}".replace("-", "\N{MINUS SIGN}")
 
 
 def _strokes(graph: CausalGraph, printed: bool) -> tuple[list[Stroke], dict[str, Stroke]]:
     """Each edge's stroke, and the key to those that do not explain themselves."""
-    unit_free = all(edge.standardized_weight is not None for edge in graph.edges)
+    # A category's edge has neither kind of weight.
+    unit_free = all(edge.standardized_weight is not None or edge.weight is None for edge in graph.edges)
     sizes = [edge.standardized_weight if unit_free else edge.weight for edge in graph.edges]
     weights = [size for size in sizes if size is not None]
     largest = max(map(abs, weights), default=0) or 1
@@ -183,8 +192,30 @@ def _strokes(graph: CausalGraph, printed: bool) -> tuple[list[Stroke], dict[str,
             stroke = key["conflicting directions"] = CONFLICT
         elif edge.directed and not edge.settled:
             stroke, key["direction not settled"] = stroke._replace(dashes=DOUBTFUL.dashes), DOUBTFUL
-        strokes.append(stroke)
-    return strokes, key
+        if edge.curved:
+            # A U-shaped effect may be strong though its average slope is zero.
+            stroke = stroke._replace(wavy=True, width=max(stroke.width, CURVED.width))
+        strokes.append(stroke._replace(confidence=edge.confidence))
+    return strokes, key | _curve_key(graph, printed) | _confidence_key(graph, printed)
+
+
+def _curve_key(graph: CausalGraph, printed: bool) -> dict[str, Stroke]:
+    curves = [edge for edge in graph.edges if edge.curved]
+    if printed and any(edge.weight is not None for edge in curves):
+        return {"curved, with its average slope": CURVED}
+    return {"curved": CURVED} if curves else {}
+
+
+def _confidence_key(graph: CausalGraph, printed: bool) -> dict[str, Stroke]:
+    chances = [edge.confidence for edge in graph.edges if edge.confidence is not None]
+    if not chances:
+        return {}
+    if printed:
+        return {"% sure of the direction": Stroke(confidence=1.0)}
+    return {
+        f"direction {percent(chance)} sure": Stroke(confidence=chance)
+        for chance in (min(chances), max(chances))
+    }
 
 
 def _node(sketch: Sketch, slot: Slot, name: str, latent: bool) -> None:
@@ -220,27 +251,36 @@ def _edge(sketch: Sketch, route: list[Slot], stroke: Stroke, directed: bool, lab
         if b.height and not b.is_node:
             # The line breaks for its label, which then needs no background.
             steps.append((Path.MOVETO, (b.x, b.y + way * b.height / 2)))
-            sketch.write(b.x, b.y, label, SMALL, color=stroke.colour, va="center_baseline")
+            for row, text in enumerate(label.split("\n")):
+                y = b.y + LABEL_LINE * (row - label.count("\n") / 2)
+                colour = GREY if text.endswith("%") else stroke.colour
+                sketch.write(b.x, y, text, SMALL, color=colour, va="center_baseline")
     codes, points = zip(*steps, (Path.LINETO, (tip[0], stop)), strict=True)
-    _line(sketch, Path(points, codes), stroke)
+    draw_line(sketch, Path(points, codes), stroke)
     if directed:
-        half = 2.2 + 0.45 * stroke.width
-        corners = tip + np.array([(0, 0), (-half, -way * HEAD), (half, -way * HEAD)])
-        sketch.add(Polygon(corners, color=stroke.colour, linewidth=0))
-
-
-def _line(sketch: Sketch, path: Path, stroke: Stroke) -> None:
-    sketch.add(PathPatch(path, fill=False, color=stroke.colour, ls=stroke.dashes, lw=stroke.width))
+        draw_head(sketch, tip, (0, way), stroke)
 
 
 def _caption(sketch: Sketch, key: dict[str, Stroke]) -> None:
-    """The key, centred under the graph."""
+    """The key, in rows centred under the graph."""
     box = sketch.bounds
-    centre, y = (box.x0 + box.x1) / 2, box.y1 + 20
-    widths = [text_width(text, sketch.style, SMALL) + 38 for text in key]
-    x = centre - sum(widths) / 2 + 7
-    for (text, stroke), width in zip(key.items(), widths, strict=True):
-        _line(sketch, Path([(x, y), (x + 19, y)]), stroke)
-        sketch.write(x + 24, y, text, SMALL, ha="left", va="center_baseline", color=GREY)
-        sketch.cover(x, y - 6, width - 14, 12)
-        x += width
+    widths = {text: text_width(text, sketch.style, SMALL) + 38 for text in key}
+    rows: list[list[str]] = []
+    for text in key:
+        if not rows or sum(widths[other] for other in [*rows[-1], text]) > max(box.width, KEY_WIDTH):
+            rows.append([])
+        rows[-1].append(text)
+    for number, row in enumerate(rows):
+        x, y = (box.x0 + box.x1 - sum(widths[text] for text in row)) / 2 + 7, box.y1 + 20 + 14 * number
+        for text in row:
+            _key_entry(sketch, x, y, text, key[text])
+            sketch.cover(x, y - 6, widths[text] - 14, 12)
+            x += widths[text]
+
+
+def _key_entry(sketch: Sketch, x: float, y: float, text: str, stroke: Stroke) -> None:
+    has_head = stroke.confidence is not None
+    draw_line(sketch, Path([(x, y), (x + (20 - HEAD if has_head else 19), y)]), stroke)
+    if has_head:
+        draw_head(sketch, np.array([x + 19, y]), (1, 0), stroke)
+    sketch.write(x + 24, y, text, SMALL, ha="left", va="center_baseline", color=GREY)
