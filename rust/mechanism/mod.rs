@@ -7,6 +7,7 @@
 mod additive;
 mod category;
 mod count;
+mod curved;
 mod equation;
 mod family;
 mod given;
@@ -21,6 +22,7 @@ mod seeds;
 mod table;
 mod terms;
 
+pub use curved::{CurvedEquation, Curves, Fit, Penalties, Proposal, Proposals, Shapes, Term};
 pub use equation::Equation;
 pub use family::{Family, Moments};
 pub use given::Given;

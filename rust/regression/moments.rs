@@ -4,7 +4,7 @@ use super::negligible;
 use crate::runtime::simd::{Aligned, LANES, load, splat, vectorized};
 use crate::runtime::{Result, parallel};
 use fearless_simd::prelude::*;
-use ndarray::{Array2, ArrayView1, ArrayView2};
+use ndarray::{ArrayView1, ArrayView2};
 
 /// As a variance. A correlation matrix holds half as many digits as the rows do.
 pub const MATRIX_ROUNDING: f64 = 4e-17;
@@ -48,9 +48,14 @@ impl Sweep {
 
     /// The same regression with only these variables.
     pub fn select(&self, places: &[usize]) -> Self {
-        let entries =
-            Array2::from_shape_fn((places.len(), places.len()), |(i, j)| self.at(places[i], places[j]));
-        Self::new(&entries.view(), &Vec::from_iter(0..places.len()))
+        let width = places.len().div_ceil(LANES);
+        let mut matrix = vec![Aligned([0.0; LANES]); places.len() * width];
+        for (row, &from) in matrix.chunks_mut(width.max(1)).zip(places) {
+            for (column, &place) in places.iter().enumerate() {
+                row[column / LANES].0[column % LANES] = self.at(from, place);
+            }
+        }
+        Self { matrix, width }
     }
 
     /// The slope of `column` on a swept `row`; a residual covariance if neither is swept.

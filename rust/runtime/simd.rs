@@ -91,6 +91,15 @@ pub fn exp<S: Simd>(simd: S, x: f64x8<S>) -> f64x8<S> {
     x.simd_gt(LOWEST).select(scaled.bitcast(), splat(simd, 0.0))
 }
 
+/// Replaces each value with its `exp`.
+pub fn exp_each(values: &mut [f64]) {
+    let (blocks, rest) = values.as_chunks_mut::<LANES>();
+    vectorized!(|simd| for block in blocks {
+        exp(simd, load(simd, block)).store_array(block);
+    });
+    rest.iter_mut().for_each(|value| *value = value.exp());
+}
+
 /// The logarithm of a normal float, within 1e-10. Unlike `f64::ln`, a loop over it is vectorised.
 #[inline(always)]
 pub fn ln(x: f64) -> f64 {

@@ -1,0 +1,191 @@
+//! A node's column as curved equations see it: as a parent, and as a response on each of its scales.
+
+use super::basis::{Basis, Placed, SCORE, VALUE};
+use super::entropy::deviance;
+use crate::data::{BATCH, Column, Ranks, batches, normal_scores, without};
+use crate::mechanism::draws;
+use crate::regression::{self, Batch};
+use crate::runtime::simd::dot;
+use crate::runtime::{Result, memory};
+use ndarray::ArrayView1;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Normal scores are a scale of their own if they leave this many rows' worth of the values' variance
+/// unexplained. A normal column has about 2.
+const LEAST_BEND: f64 = 6.0;
+
+pub struct Variable {
+    pub basis: Arc<Basis>,
+    pub placed: Placed,
+    /// How many functions it has.
+    pub size: usize,
+    /// `VALUE` or `SCORE`, or both.
+    pub scales: Vec<usize>,
+    /// Its functions less their fits on what is given, if anything is.
+    adjusted: Vec<Vec<f64>>,
+    /// By scale, if it is a continuous effect.
+    pub responses: [Response; 2],
+}
+
+#[derive(Default)]
+pub struct Response {
+    /// With tied values spread over their gap, if there are any. Their comb would pass for a sharp density.
+    untied: Option<Vec<f64>>,
+    /// Less its fit on what is given, if anything is.
+    adjusted: Option<Vec<f64>>,
+    /// With no parents, on all the rows that it has.
+    pub deviance: f64,
+}
+
+/// What a `Variable` is made from.
+pub struct Cells<'a> {
+    pub cells: ArrayView1<'a, f64>,
+    pub gaps: &'a [usize],
+    /// How many a category has.
+    pub labels: Option<usize>,
+    pub is_discrete: bool,
+    pub may_be_effect: bool,
+}
+
+impl Variable {
+    /// A curve ends no later than `most`. The `seeds` are asked for if there are ties.
+    pub fn new(
+        Cells { cells, gaps, labels, is_discrete, may_be_effect }: Cells,
+        given: &[Column],
+        most: usize,
+        seeds: impl FnOnce() -> Result<Vec<u64>>,
+    ) -> Result<Self> {
+        let (basis, ranks) = match labels {
+            Some(count) => (Basis::Labels(count), None),
+            None => Basis::of_numbers(cells, gaps).map(|(basis, ranks)| (basis, Some(ranks)))?,
+        };
+        let (placed, size) = (basis.place(cells)?, basis.size(most));
+        let scales = if size <= VALUE + 1 || labels.is_some() || bend(&placed, gaps)? < LEAST_BEND {
+            vec![VALUE]
+        } else if is_discrete {
+            // Its law is the same on any scale, and its scores are the better guide to its parents.
+            vec![SCORE]
+        } else {
+            vec![VALUE, SCORE]
+        };
+        let (basis, responses) = (Arc::new(basis), Default::default());
+        let mut own = Self { basis, placed, size, scales, adjusted: Vec::new(), responses };
+        if let Some(ranks) = ranks.filter(|_| may_be_effect && !is_discrete && cells.len() > gaps.len() + 1) {
+            if ranks.ends.len() < ranks.order.len() {
+                let untied = untied(&own.placed, &ranks, gaps, &seeds()?)?;
+                own.responses.iter_mut().zip(untied).for_each(|(own, values)| own.untied = Some(values));
+            }
+            for &scale in &own.scales {
+                own.responses[scale].deviance = deviance(&mut without(own.plain(scale).into(), gaps)?)?;
+            }
+        }
+        if !given.is_empty() && cells.len() > gaps.len() + 1 {
+            own.adjust(given, gaps)?;
+        }
+        Ok(own)
+    }
+
+    fn adjust(&mut self, given: &[Column], gaps: &[usize]) -> Result<()> {
+        let present = given.iter().map(|column| without(column.raw(), gaps)).collect::<Result<Vec<_>>>()?;
+        let columns = Column::all(&present)?.into_iter().zip(given);
+        let basis = regression::Basis::new(&Vec::from_iter(
+            columns.map(|(own, whole)| own.of_kind(whole.scale.is_category)),
+        ))?;
+        let adjusted = |mut values: Vec<f64>| {
+            let present = without(values[..].into(), gaps)?;
+            let column = Column::new(&present)?;
+            let (left, spread) = (basis.project_out(&column)?.values, column.scale.spread());
+            values.fill(0.0);
+            whole_rows(values.len(), gaps).zip(left).for_each(|(row, left)| values[row] = spread * left);
+            Ok(values)
+        };
+        self.adjusted = self.functions(0..self.size)?.into_iter().map(adjusted).collect::<Result<_>>()?;
+        for response in &mut self.responses {
+            response.adjusted =
+                response.untied.as_deref().map(|own| adjusted(memory::copy(own)?)).transpose()?;
+        }
+        Ok(())
+    }
+
+    /// As the response of a regression, with what is given still in it.
+    pub fn plain(&self, scale: usize) -> &[f64] {
+        let placed = if scale == SCORE { &self.placed.scores } else { &self.placed.values };
+        self.responses[scale].untied.as_ref().unwrap_or(placed)
+    }
+
+    pub fn response(&self, scale: usize) -> &[f64] {
+        let adjusted = self.responses[scale].adjusted.as_ref().or(self.adjusted.get(scale));
+        adjusted.map_or(self.plain(scale), |values| values)
+    }
+
+    /// The functions that stand for it as a response, where ties may stay.
+    pub fn response_functions(&self, scale: usize) -> Range<usize> {
+        if self.placed.is_category() { 0..self.size } else { scale..scale + 1 }
+    }
+
+    /// Writes as many of its functions, less what is given, as `out` has room for.
+    pub fn fill(&self, rows: Range<usize>, out: &mut [Batch]) {
+        if self.adjusted.is_empty() {
+            return self.placed.fill(rows, out);
+        }
+        for (Batch(out), values) in out.iter_mut().zip(&self.adjusted) {
+            out[..rows.len()].copy_from_slice(&values[rows.clone()]);
+        }
+    }
+
+    pub fn functions(&self, wanted: Range<usize>) -> Result<Vec<Vec<f64>>> {
+        stored(self.placed.values.len(), wanted, |rows, out| self.fill(rows, out))
+    }
+}
+
+/// The `wanted` ones of the functions that `fill` writes, on all `n` rows.
+pub fn stored(
+    n: usize,
+    wanted: Range<usize>,
+    fill: impl Fn(Range<usize>, &mut [Batch]),
+) -> Result<Vec<Vec<f64>>> {
+    let mut all = wanted.clone().map(|_| memory::reserved(n)).collect::<Result<Vec<_>>>()?;
+    let mut out = vec![Batch([0.0; BATCH]); wanted.end];
+    for rows in batches(0..n) {
+        fill(rows.clone(), &mut out);
+        all.iter_mut().zip(&out[wanted.start..]).for_each(|(own, batch)| own.extend(&batch.0[..rows.len()]));
+    }
+    Ok(all)
+}
+
+fn whole_rows(n: usize, gaps: &[usize]) -> impl Iterator<Item = usize> {
+    let mut gaps = gaps.iter().peekable();
+    (0..n).filter(move |row| gaps.next_if_eq(&row).is_none())
+}
+
+/// Shapiro and Francia's statistic, as a number of rows.
+fn bend(placed: &Placed, gaps: &[usize]) -> Result<f64> {
+    let (values, scores) = (&placed.values, without(placed.scores[..].into(), gaps)?);
+    let shared = dot(values, &placed.scores).powi(2) / (dot(values, values) * dot(&scores, &scores));
+    Ok(scores.len() as f64 * (1.0 - shared))
+}
+
+/// The scores and the values, with each tied row at a random place between its neighbours.
+fn untied(placed: &Placed, ranks: &Ranks, gaps: &[usize], seeds: &[u64]) -> Result<[Vec<f64>; 2]> {
+    let (mut scores, mut values) = (memory::copy(&placed.scores)?, memory::copy(&placed.values)?);
+    let (rows, ties) = (Vec::from_iter(whole_rows(values.len(), gaps)), Vec::from_iter(ranks.ties()));
+    let level = |tie: usize| placed.values[rows[ties[tie][0] as usize]];
+    let (mut moved, mut scaled, mut below) = (Vec::new(), Vec::new(), 0);
+    for (tie, own) in ties.iter().enumerate() {
+        // The nearer neighbour shows the rounding. The other may lie across a true gap.
+        let beside = [tie.wrapping_sub(1), tie + 1].into_iter().filter(|&other| other < ties.len());
+        let step = beside.map(|other| (level(other) - level(tie)).abs()).reduce(f64::min).unwrap_or(0.0);
+        for row in own.iter().map(|&place| rows[place as usize]).filter(|_| own.len() > 1) {
+            let share = draws(seeds[row])();
+            values[row] += step * (share - 0.5);
+            moved.push(row);
+            scaled.push(
+                (2.0 * (below as f64 + share * (own.len() - 1) as f64) + 1.0) / rows.len() as f64 - 1.0,
+            );
+        }
+        below += own.len();
+    }
+    moved.into_iter().zip(normal_scores(scaled)).for_each(|(row, score)| scores[row] = score);
+    Ok([scores, values])
+}

@@ -1,0 +1,371 @@
+//! Equations with curves, a spread that changes, and a node on its own scale or on that of its normal scores.
+//!
+//! As in `Mechanisms`, a call takes the standardised columns, less what is given, as `table`.
+
+mod basis;
+mod choice;
+mod column;
+mod continuous;
+mod entropy;
+mod equation;
+mod proposals;
+mod regression;
+
+pub use choice::Penalties;
+pub use equation::{CurvedEquation, Shapes};
+pub use proposals::{Proposal, Proposals};
+
+use super::outcome::LeastSquares;
+use super::{Mechanisms, Noise, Regressor};
+use crate::data::Column;
+use crate::runtime::{Result, parallel};
+use basis::{CURVE_ENDS, SCORE, VALUE};
+use choice::Form;
+use column::{Cells, Variable};
+use continuous::{Problem, Rows};
+use ndarray::ArrayView1;
+use regression::{Candidate, Regression, Source};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// A curve gets no more functions than one for this many rows, and than the table has room for in all.
+const ROWS_PER_FUNCTION: usize = 10;
+const MOST_FUNCTIONS: usize = 3600;
+/// A parameter must also explain this share of the noise's variance. No curve is exact, and on many rows other
+/// columns would come in to make up for what it misses.
+const LEAST_SHARE: f64 = 5e-4;
+
+pub struct Curves {
+    pub mechanisms: Arc<Mechanisms>,
+    pub penalties: Penalties,
+    variables: Vec<Variable>,
+    /// Per node, what 1 in `table` is in the data's own units.
+    units: Vec<f64>,
+    n: usize,
+}
+
+/// A parent, and the run of its functions that it enters by.
+#[derive(Clone)]
+pub struct Term {
+    pub parent: usize,
+    pub functions: Range<usize>,
+    /// Twice the log-likelihood that dropping it would lose, in the mean and the spread; and the parameters
+    /// and penalties, beyond the edge's own, that it would save.
+    pub loss: f64,
+    pub parameters: usize,
+    pub cost: f64,
+}
+
+#[derive(Clone)]
+pub struct Fit {
+    pub node: usize,
+    /// The function that the node is measured by.
+    pub scale: usize,
+    pub terms: Vec<Term>,
+    pub has_spread: bool,
+    /// Twice the log-likelihood that the equation adds on its own rows, less all penalties but the edges'.
+    pub gain: f64,
+    pub rows: f64,
+}
+
+impl Curves {
+    /// `cells` are the nodes' columns as they were read. A node that is `causeless` will never be fitted.
+    pub fn new(
+        table: &[&[f64]],
+        mechanisms: Arc<Mechanisms>,
+        cells: &[ArrayView1<f64>],
+        units: &[f64],
+        given: &[Column],
+        causeless: &[usize],
+        edge: f64,
+    ) -> Result<Self> {
+        let (n, size, rows) = (table[0].len(), cells.len(), mechanisms.moments.rows);
+        let room = (rows as usize / ROWS_PER_FUNCTION).min(MOST_FUNCTIONS / size);
+        let most = CURVE_ENDS.into_iter().rfind(|&end| end <= room).unwrap_or(CURVE_ENDS[0]);
+        let variables = parallel::map(size, 5000 + 50 * n, |node| {
+            let width = mechanisms.moments.columns[node].len();
+            let own = Cells {
+                cells: cells[node].view(),
+                gaps: &mechanisms.gaps_among(node, &[]),
+                labels: (width > 1).then_some(width + 1),
+                is_discrete: mechanisms.levels(node).is_some(),
+                may_be_effect: !causeless.contains(&node),
+            };
+            Variable::new(own, given, most, || mechanisms.seeds(table, node))
+        })?;
+        let slack = LEAST_SHARE * rows;
+        let penalties = Penalties {
+            edge: edge + slack,
+            parameter: rows.max(2.0).ln() + slack,
+            curve: (size.max(2) as f64).ln(),
+        };
+        Ok(Self { mechanisms, penalties, variables, units: units.to_vec(), n })
+    }
+
+    pub fn scales(&self, node: usize) -> &[usize] {
+        &self.variables[node].scales
+    }
+
+    /// Those that a parent can take, if it has `size` of its functions.
+    fn forms(&self, node: usize, scale: usize, parent: usize, size: usize) -> Vec<Form> {
+        let own = &self.variables[parent];
+        if own.placed.is_category() {
+            return vec![Form::free(0..own.size)];
+        }
+        let is_straight = own.scales == [VALUE];
+        let line = if is_straight || self.mechanisms.levels(node).is_some() { VALUE } else { scale };
+        let mut forms = self.penalties.forms(size, line, self.mechanisms.moments.columns[node].len());
+        forms.retain(|form| !is_straight || form.functions.start != SCORE);
+        forms
+    }
+
+    /// Each parent with the functions up to `sizes`, or with all.
+    fn candidates(
+        &self,
+        node: usize,
+        scale: usize,
+        parents: &[usize],
+        sizes: Option<&[usize]>,
+    ) -> Vec<Candidate<'_>> {
+        let candidate = |(place, &parent): (usize, &usize)| {
+            let own = &self.variables[parent];
+            let size = sizes.map_or(own.size, |sizes| sizes[place].max(VALUE + 1));
+            (Source::Mean(own), self.forms(node, scale, parent, size))
+        };
+        parents.iter().enumerate().map(candidate).collect()
+    }
+
+    fn rows<'a>(&self, node: usize, gaps: &'a [usize]) -> Result<Rows<'a>> {
+        Rows::new(self.n, gaps, self.mechanisms.outcome(node).given_rank as f64 / self.n as f64)
+    }
+
+    fn problem<'a>(
+        &'a self,
+        node: usize,
+        scale: usize,
+        parents: &[usize],
+        sizes: Option<&[usize]>,
+        rows: &'a Rows,
+    ) -> Problem<'a> {
+        Problem {
+            node: &self.variables[node],
+            scale,
+            parents: parents.iter().map(|&parent| &self.variables[parent]).collect(),
+            candidates: self.candidates(node, scale, parents, sizes),
+            rows,
+            penalties: self.penalties,
+        }
+    }
+
+    /// On all rows but the `gaps`. The `parents` are in rising order, and use no more functions than are `proposed`.
+    pub fn fit(
+        &self,
+        table: &[&[f64]],
+        node: usize,
+        scale: usize,
+        parents: &[usize],
+        proposed: Option<&Proposal>,
+        gaps: &[usize],
+    ) -> Result<Fit> {
+        let (rows, mechanisms) = (self.rows(node, gaps)?, &self.mechanisms);
+        let line = |&parent: &usize| Term {
+            parent,
+            functions: self.line(parent),
+            loss: 0.0,
+            parameters: 1,
+            cost: 0.0,
+        };
+        let mut fit = Fit {
+            node,
+            scale,
+            terms: parents.iter().map(line).collect(),
+            has_spread: false,
+            gain: 0.0,
+            rows: rows.sizes.1,
+        };
+        let is_discrete = mechanisms.levels(node).is_some();
+        let is_alone = parents.is_empty() && (is_discrete || mechanisms.outcome(node).given_rank == 0);
+        if is_alone || rows.sizes.1 < (2 * parents.len() + 6) as f64 {
+            return Ok(fit);
+        }
+        let sizes = proposed.map(|own| Vec::from_iter(own.mean.slopes.iter().map(Vec::len)));
+        let problem = self.problem(node, scale, parents, sizes.as_deref(), &rows);
+        let known = proposed.map(|own| &own.mean).filter(|_| gaps.is_empty());
+        if is_discrete {
+            return self.fit_discrete(table, fit, problem, known);
+        }
+        let found = problem.fit(known)?;
+        fit.terms = terms_of(parents, &found.mean);
+        fit.gain =
+            problem.gain(&found, gaps.len() == mechanisms.gaps_among(node, &[]).len())? - found.mean.cost();
+        if let Some(spread) = &found.spread {
+            fit.has_spread = true;
+            fit.gain -= spread.fit.cost() + self.penalties.curve;
+            for (term, form) in fit.terms.iter_mut().zip(&spread.fit.chosen) {
+                term.loss += form.loss;
+                term.cost += form.cost;
+                term.parameters += form.used.len();
+            }
+        }
+        if scale == SCORE {
+            fit.gain -= self.penalties.edge;
+        }
+        Ok(fit)
+    }
+
+    /// The functions of a plain edge from it.
+    fn line(&self, parent: usize) -> Range<usize> {
+        self.variables[parent].response_functions(VALUE)
+    }
+
+    fn beyond_line(&self, Term { parent, functions, .. }: &Term) -> Range<usize> {
+        let line = self.line(*parent);
+        if functions.start == line.start { line.end..functions.end } else { functions.clone() }
+    }
+
+    /// Least squares proposes the forms. A link bends the mean too, so lines are tried beside its curves.
+    fn fit_discrete(
+        &self,
+        table: &[&[f64]],
+        mut best: Fit,
+        mut problem: Problem,
+        mut known: Option<&Regression>,
+    ) -> Result<Fit> {
+        let (parents, rows) = (best.parents(), problem.rows);
+        let response = (Source::Mean(problem.node), problem.node.response_functions(best.scale));
+        let mut tried = Vec::new();
+        best.gain = f64::NEG_INFINITY;
+        for round in 0..3 {
+            for (&parent, (_, forms)) in parents.iter().zip(&mut problem.candidates) {
+                let line = self.line(parent);
+                forms.retain(|form| {
+                    round == 0 || form.functions == line || round == 1 && form.functions.len() == 1
+                });
+            }
+            let fresh = || Regression::new(&problem.candidates, response.clone(), rows.marks(), rows.sizes);
+            let found = known.take().map_or_else(fresh, |own| Ok(own.clone()))?;
+            let (terms, functions) = (
+                terms_of(&parents, &found),
+                Vec::from_iter(found.chosen.iter().map(|own| own.functions.clone())),
+            );
+            if tried.contains(&functions) {
+                continue;
+            }
+            let is_plain = terms.iter().all(|term| term.functions == self.line(term.parent));
+            let outcome = self.mechanisms.outcome(best.node);
+            let per_row =
+                self.with_least_squares(table, best.node, &terms, rows.gaps, |fit| {
+                    match &outcome.discrete {
+                        Some(discrete) if !is_plain => Ok(discrete.fit(fit)?.map_or(0.0, |own| own.gain)),
+                        _ => Ok(outcome.fit(fit)?.0.gain),
+                    }
+                })?;
+            if let gain = per_row * rows.sizes.1 - found.cost()
+                && gain > best.gain
+            {
+                (best.gain, best.terms) = (gain, terms);
+            }
+            if is_plain {
+                break;
+            }
+            tried.push(functions);
+        }
+        Ok(best)
+    }
+
+    /// The linear fit that a law for few values starts from, with the terms' other functions at no slope.
+    fn with_least_squares<T>(
+        &self,
+        table: &[&[f64]],
+        node: usize,
+        terms: &[Term],
+        gaps: &[usize],
+        work: impl FnOnce(&LeastSquares) -> Result<T>,
+    ) -> Result<T> {
+        let (mut lines, mut more) = (Vec::new(), Vec::new());
+        for term in terms {
+            lines.extend((term.functions.start == self.line(term.parent).start).then_some(term.parent));
+            if !self.beyond_line(term).is_empty() {
+                more.extend(self.variables[term.parent].functions(self.beyond_line(term))?);
+            }
+        }
+        let family = self.mechanisms.moments.family(node, lines)?;
+        let mut fit = self.mechanisms.least_squares(table, &family, gaps.to_vec());
+        fit.regressors.extend(more.iter().map(|values| Regressor::Numbers(values)));
+        fit.slopes.extend(more.iter().map(|_| 0.0));
+        work(&fit)
+    }
+
+    pub fn noise(&self, table: &[&[f64]], fit: &Fit) -> Result<Noise> {
+        let (node, parents, mechanisms) = (fit.node, fit.parents(), &self.mechanisms);
+        let gaps = mechanisms.gaps_among(node, &parents);
+        let values = if mechanisms.levels(node).is_some() {
+            let noise =
+                |own: &LeastSquares| mechanisms.outcome(node).noise(own, || mechanisms.seeds(table, node));
+            self.with_least_squares(table, node, &fit.terms, &gaps, noise)?
+        } else {
+            let rows = self.rows(node, &gaps)?;
+            let mut values =
+                self.problem(node, fit.scale, &parents, Some(&fit.sizes()), &rows).fit(None)?.noise;
+            gaps.iter().for_each(|&row| values[row] = f64::NAN);
+            values
+        };
+        Ok(Noise { values, is_fitted: !parents.is_empty() })
+    }
+
+    /// With those that what is given used up.
+    pub fn whole_rows(&self, fit: &Fit) -> f64 {
+        (self.n - self.mechanisms.gaps_among(fit.node, &fit.parents()).len()) as f64
+    }
+
+    /// Whether the node's value, or the index of its law, is no line in this parent.
+    pub fn is_curved(&self, fit: &Fit, term: &Term) -> bool {
+        let (parent, is_continuous) =
+            (&self.variables[term.parent], self.mechanisms.levels(fit.node).is_none());
+        let can_bend = !parent.placed.is_category() && parent.size > VALUE + 1;
+        can_bend && (term.functions != self.line(term.parent) || is_continuous && fit.scale == SCORE)
+    }
+
+    /// Per term, the node's mean slope in the parent, in the units of `table`. NaN for a category.
+    pub fn average_slopes(&self, fit: &Fit) -> Result<Vec<f64>> {
+        let (node, parents) = (&self.variables[fit.node], fit.parents());
+        let gaps = self.mechanisms.gaps_among(fit.node, &parents);
+        let (rows, mut candidates) =
+            (self.rows(fit.node, &gaps)?, self.candidates(fit.node, VALUE, &parents, None));
+        for (term, (_, forms)) in fit.terms.iter().zip(&mut candidates) {
+            if !self.is_curved(fit, term) {
+                *forms = vec![Form::free(self.line(term.parent))];
+            }
+        }
+        let response = (Source::Mean(node), node.response_functions(VALUE));
+        let found = Regression::new(&candidates, response, rows.marks(), rows.sizes)?;
+        let slope = |(&parent, slopes): (&usize, &Vec<f64>)| {
+            let unit = |own: usize| {
+                self.variables[own].basis.axis().map_or(f64::NAN, |axis| axis.spread / self.units[own])
+            };
+            Ok(self.variables[parent].basis.average_slope(slopes)? * unit(fit.node) / unit(parent))
+        };
+        parents.iter().zip(&found.slopes).map(slope).collect()
+    }
+}
+
+impl Fit {
+    pub fn parents(&self) -> Vec<usize> {
+        self.terms.iter().map(|term| term.parent).collect()
+    }
+
+    fn sizes(&self) -> Vec<usize> {
+        self.terms.iter().map(|term| term.functions.end).collect()
+    }
+}
+
+fn terms_of(parents: &[usize], fit: &Regression) -> Vec<Term> {
+    let term = |(&parent, form): (&usize, &choice::Chosen)| Term {
+        parent,
+        functions: form.functions.clone(),
+        loss: form.loss,
+        parameters: form.used.len(),
+        cost: form.cost,
+    };
+    parents.iter().zip(&fit.chosen).map(term).collect()
+}
