@@ -14,6 +14,7 @@ pub struct FittedEdge {
     cause: usize,
     effect: usize,
     slope: f64,
+    is_curved: bool,
     loss: f64,
     parameters: usize,
     rows: f64,
@@ -24,9 +25,19 @@ pub struct FittedEdge {
 
 impl From<discovery::Edge> for FittedEdge {
     fn from(edge: discovery::Edge) -> Self {
-        let discovery::Edge { cause, effect, slope, loss, parameters, rows, regressors, evidence, misfit } =
-            edge;
-        Self { cause, effect, slope, loss, parameters, rows, regressors, evidence, misfit }
+        let discovery::Edge {
+            cause,
+            effect,
+            slope,
+            is_curved,
+            loss,
+            parameters,
+            rows,
+            regressors,
+            evidence,
+            misfit,
+        } = edge;
+        Self { cause, effect, slope, is_curved, loss, parameters, rows, regressors, evidence, misfit }
     }
 }
 
@@ -66,6 +77,10 @@ impl Lingam {
 
     fn start(&mut self, py: Python, order: Vec<usize>, penalty: f64) -> PyResult<()> {
         detached(py, || self.inner.start(order, penalty))
+    }
+
+    fn set_prior(&mut self, prior: Matrix) {
+        self.inner.set_prior(prior.as_array().to_owned());
     }
 
     #[getter]

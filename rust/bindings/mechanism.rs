@@ -111,7 +111,7 @@ impl Mechanisms {
 }
 
 #[pyclass(frozen, module = "lingic._core")]
-pub struct Mechanism(mechanism::Mechanism);
+pub struct Mechanism(pub mechanism::Mechanism);
 
 #[pymethods]
 impl Mechanism {

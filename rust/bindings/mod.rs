@@ -1,6 +1,8 @@
 //! `lingic._core`. Each binding converts its arguments, releases the GIL and calls the core.
 
 mod bad_cells;
+mod curves;
+mod discover;
 mod discovery;
 mod independence;
 mod lingam;
@@ -81,6 +83,10 @@ mod core {
         partial_out, profiles, repeated_share, serial_columns, standardize,
     };
 
+    #[pymodule_export]
+    use super::curves::{CurvedEquation, Curves, Shapes};
+    #[pymodule_export]
+    use super::discover::{Discover, cues};
     #[pymodule_export]
     use super::lingam::{Errors, FittedEdge, Lingam};
     #[pymodule_export]

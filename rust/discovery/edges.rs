@@ -3,18 +3,21 @@
 use super::parents::Selector;
 use crate::data::{Column, sorted, without};
 use crate::independence::{Query, Residual, Test};
-use crate::mechanism::{Family, Mechanisms, Refit};
+use crate::mechanism::{Curves, Family, Fit, Mechanisms, Refit, Term};
 use crate::runtime::Result;
 use crate::runtime::simd::dot;
 
 /// A column has a spike if one row holds this share of its variance.
 const SPIKE_SHARE: f64 = 0.05;
 
+#[derive(Default)]
 pub struct Edge {
     pub cause: usize,
     pub effect: usize,
     /// Of the standardised columns. NaN for a category.
     pub slope: f64,
+    /// Then the slope is its mean over the rows.
+    pub is_curved: bool,
     /// Twice the log-likelihood ratio for dropping the edge, per row.
     pub loss: f64,
     pub parameters: usize,
@@ -28,6 +31,23 @@ pub struct Edge {
 }
 
 impl Edge {
+    /// As `all_of`, for an equation with curves.
+    pub fn of_curves(curves: &Curves, fit: &Fit) -> Result<Vec<Self>> {
+        let (width, rows) = (curves.mechanisms.moments.columns[fit.node].len(), curves.whole_rows(fit));
+        let edge = |(term, slope): (&Term, f64)| Self {
+            cause: term.parent,
+            effect: fit.node,
+            slope,
+            is_curved: curves.is_curved(fit, term),
+            loss: term.loss / fit.rows.max(1.0),
+            parameters: width * term.parameters.max(1),
+            rows,
+            regressors: fit.terms.iter().map(|term| term.parameters).sum(),
+            ..Self::default()
+        };
+        Ok(fit.terms.iter().zip(curves.average_slopes(fit)?).map(edge).collect())
+    }
+
     /// Those into a node, before their directions are judged.
     pub fn all_of(mechanisms: &Mechanisms, fit: &Refit) -> Vec<Self> {
         let Refit { family, rows, .. } = fit;
@@ -37,6 +57,7 @@ impl Edge {
                 cause,
                 effect: family.node,
                 slope: if parameters > 1 { f64::NAN } else { fit.slope(cause) },
+                is_curved: false,
                 loss,
                 parameters,
                 rows: *rows,

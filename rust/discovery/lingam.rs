@@ -2,11 +2,12 @@
 
 use super::edges::{Edge, has_spike, prune};
 use super::parents::{Knowledge, Selector};
-use super::search::{Score, Search};
-use crate::data::{Column, sorted};
+use super::search::{Score, Search, Selection};
+use crate::data::Column;
 use crate::mechanism::{Family, Mechanisms, Misfit, misfit};
 use crate::runtime::simd::dot;
 use crate::runtime::{Result, memory, parallel};
+use ndarray::Array2;
 use std::sync::Arc;
 
 pub struct Lingam {
@@ -15,7 +16,7 @@ pub struct Lingam {
     spiky: Vec<bool>,
     /// What an edge costs while the order is sought.
     penalty: f64,
-    search: Search,
+    search: Search<Family>,
 }
 
 impl Lingam {
@@ -27,8 +28,15 @@ impl Lingam {
 
     pub fn start(&mut self, order: Vec<usize>, penalty: f64) -> Result<()> {
         self.penalty = penalty;
-        self.search = Search::new(&Selector::new(&self.mechanisms.moments, &self.knowledge, penalty), order)?;
+        let nanos = 1000 + 30 * order.len();
+        self.search =
+            Search::new(&Selector::new(&self.mechanisms.moments, &self.knowledge, penalty), order, nanos)?;
         Ok(())
+    }
+
+    /// It holds until the next `start`.
+    pub fn set_prior(&mut self, prior: Array2<f64>) {
+        self.search.prior = Some(Arc::new(prior));
     }
 
     pub fn order(&self) -> &[usize] {
@@ -108,7 +116,12 @@ impl Lingam {
         if penalty.is_some() {
             let free = edges.iter_mut().filter(|edge| !self.search.order[..fixed].contains(&edge.cause));
             parallel::map_mut(free, 3 * nanos, |_, edge| {
-                edge.judge(table, mechanisms, &self.search.families[edge.effect], &self.shared_parents(edge))
+                edge.judge(
+                    table,
+                    mechanisms,
+                    &self.search.families[edge.effect],
+                    &self.search.shared_parents(edge.cause, edge.effect),
+                )
             })?;
         }
         Ok(edges)
@@ -120,21 +133,9 @@ impl Lingam {
         let kept = selector.select(node, &self.search.families[node].parents, before)?;
         Ok(if selector.score(&kept) < selector.score(&fresh) - 1e-6 { kept.parents } else { fresh.parents })
     }
-
-    /// The cause's parents, and those of the effect's that could be the cause's too.
-    fn shared_parents(&self, edge: &Edge) -> Vec<usize> {
-        let Search { order, families, .. } = &self.search;
-        let mut is_below = vec![false; order.len()];
-        is_below[edge.cause] = true;
-        for &node in &order[self.search.place(edge.cause) + 1..self.search.place(edge.effect)] {
-            is_below[node] = families[node].parents.iter().any(|&parent| is_below[parent]);
-        }
-        let others = families[edge.effect].parents.iter().filter(|&&parent| !is_below[parent]);
-        sorted(others.chain(&families[edge.cause].parents).copied().collect())
-    }
 }
 
-fn full_score(table: &[&[f64]], mechanisms: &Mechanisms, selector: &Selector) -> impl Score {
+fn full_score(table: &[&[f64]], mechanisms: &Mechanisms, selector: &Selector) -> impl Score<Family> {
     |family: &Family| Ok(selector.cost(family) - mechanisms.gain(table, family.node, &family.parents)?)
 }
 

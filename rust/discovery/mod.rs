@@ -1,6 +1,9 @@
-//! The inner loops of DirectLiNGAM and PC. A table is a slice of standardised variables.
+//! The inner loops of DirectLiNGAM, PC and the search with curves. A table is a slice of standardised variables.
 
 mod colliders;
+mod cues;
+mod curved;
+mod discover;
 mod edges;
 mod entropy;
 mod errors;
@@ -12,6 +15,8 @@ mod root;
 mod search;
 
 pub use colliders::collider_evidence;
+pub use cues::{Cues, cues};
+pub use discover::Discover;
 pub use edges::Edge;
 pub use errors::Errors;
 pub use lingam::Lingam;

@@ -1,5 +1,6 @@
 //! A node's parents among its predecessors, chosen on the correlation matrix.
 
+use super::search::{Parented, Selection};
 use crate::mechanism::{Family, Moments};
 use crate::regression::{Forward, MATRIX_ROUNDING, negligible};
 use crate::runtime::simd::vectorized;
@@ -44,7 +45,7 @@ impl<'a> Selector<'a> {
         Self { moments, knowledge, penalty, entry, entry_share: -(-entry / moments.rows).exp_m1() }
     }
 
-    fn edge_cost(&self, node: usize, parent: usize) -> f64 {
+    pub fn edge_cost(&self, node: usize, parent: usize) -> f64 {
         self.penalty + PER_PARAMETER * (self.moments.parameters(node, parent) - 1) as f64
     }
 
@@ -58,46 +59,13 @@ impl<'a> Selector<'a> {
         self.moments.rows * family.log_left + self.cost(family)
     }
 
-    pub fn allows(&self, cause: usize, effect: usize) -> bool {
-        self.knowledge.forbidden[effect].binary_search(&cause).is_err()
-            && self.moments.shares.as_ref().is_none_or(|shares| shares[[cause, effect]] > 0.0)
-    }
-
-    fn is_required(&self, cause: usize, effect: usize) -> bool {
+    pub fn is_required(&self, cause: usize, effect: usize) -> bool {
         self.knowledge.required[effect].contains(&cause)
-    }
-
-    pub fn would_enter(&self, family: &Family, candidate: usize) -> bool {
-        let would_explain = match self.moments.parameters(family.node, candidate) {
-            1 => self.moments.explained(family, candidate) > self.entry_share,
-            _ => self.entry_surplus(family, candidate) > 0.0,
-        };
-        would_explain && self.allows(candidate, family.node)
     }
 
     fn entry_surplus(&self, family: &Family, candidate: usize) -> f64 {
         let gain = -self.moments.rows * (-self.moments.explained(family, candidate).min(1.0)).ln_1p();
         gain - self.entry - ENTRY_PER_PARAMETER * (self.moments.parameters(family.node, candidate) - 1) as f64
-    }
-
-    /// Forward selection among `predecessors` from `start`, and then backward elimination.
-    pub fn select(&self, node: usize, start: &[usize], predecessors: &[usize]) -> Result<Family> {
-        let grown = self.grow(node, start, predecessors)?;
-        // Beside a nearly empty parent, the others are judged on its few rows, and could be lost.
-        let share = |cause: &usize| self.moments.share(node, &[*cause]);
-        let optional = grown.parents.iter().filter(|&&cause| !self.is_required(cause, node));
-        let thinnest = optional.map(share).fold(1.0, f64::min);
-        let family = self.shrink(grown)?;
-        if FULLER * thinnest > self.moments.share(node, &[]) {
-            return Ok(family);
-        }
-        let fuller = |causes: &[usize]| {
-            let is_kept = |cause: &usize| self.is_required(*cause, node) || share(cause) > FULLER * thinnest;
-            Vec::from_iter(causes.iter().copied().filter(is_kept))
-        };
-        let rival = self.select(node, &fuller(start), &fuller(predecessors))?;
-        let is_better = self.score(&family) <= self.score(&rival) && self.may_displace(&family, &rival);
-        Ok(if is_better { family } else { rival })
     }
 
     /// Whether a family has the rows to show that it does without those parents of `rival` that it lacks.
@@ -141,7 +109,7 @@ impl<'a> Selector<'a> {
     }
 
     /// Without them, selection would fit the noise exactly.
-    fn has_rows_to_spare(&self, regressors: usize) -> bool {
+    pub fn has_rows_to_spare(&self, regressors: usize) -> bool {
         (regressors as f64) < self.moments.rows / 2.0
     }
 
@@ -202,5 +170,60 @@ impl<'a> Selector<'a> {
             moments.remove(&mut family, parent);
         }
         Ok(family)
+    }
+}
+
+impl Parented for Family {
+    fn node(&self) -> usize {
+        self.node
+    }
+
+    fn parents(&self) -> &[usize] {
+        &self.parents
+    }
+}
+
+impl Selection for Selector<'_> {
+    type Family = Family;
+
+    fn knowledge(&self) -> &Knowledge {
+        self.knowledge
+    }
+
+    fn penalty(&self) -> f64 {
+        self.penalty
+    }
+
+    fn allows(&self, cause: usize, effect: usize) -> bool {
+        self.knowledge.forbidden[effect].binary_search(&cause).is_err()
+            && self.moments.shares.as_ref().is_none_or(|shares| shares[[cause, effect]] > 0.0)
+    }
+
+    fn would_enter(&self, family: &Family, candidate: usize) -> bool {
+        let would_explain = match self.moments.parameters(family.node, candidate) {
+            1 => self.moments.explained(family, candidate) > self.entry_share,
+            _ => self.entry_surplus(family, candidate) > 0.0,
+        };
+        would_explain && self.allows(candidate, family.node)
+    }
+
+    /// Forward selection among `predecessors` from `start`, and then backward elimination.
+    fn select(&self, node: usize, start: &[usize], predecessors: &[usize]) -> Result<Family> {
+        let grown = self.grow(node, start, predecessors)?;
+        // Beside a nearly empty parent, the others are judged on its few rows, and could be lost.
+        let share = |cause: &usize| self.moments.share(node, &[*cause]);
+        let optional = grown.parents.iter().filter(|&&cause| !self.is_required(cause, node));
+        let thinnest = optional.map(share).fold(1.0, f64::min);
+        let family = self.shrink(grown)?;
+        if FULLER * thinnest > self.moments.share(node, &[]) {
+            return Ok(family);
+        }
+        let fuller = |causes: &[usize]| {
+            let is_kept = |cause: &usize| self.is_required(*cause, node) || share(cause) > FULLER * thinnest;
+            Vec::from_iter(causes.iter().copied().filter(is_kept))
+        };
+        let rival = self.select(node, &fuller(start), &fuller(predecessors))?;
+        let is_better = self.score(&family) <= self.score(&rival) && self.may_displace(&family, &rival);
+        Ok(if is_better { family } else { rival })
     }
 }
