@@ -21,6 +21,11 @@ def random_dag(n_nodes: int, degree: float = 3.5, *, rng: Seed = None) -> Causal
     )
 
 
+def check_dag(graph: CausalGraph) -> None:
+    if not isinstance(graph, CausalGraph) or not all(edge.directed for edge in graph.edges):
+        raise ValueError("graph must be a CausalGraph with directed edges only")
+
+
 def draw_weights(
     generator: np.random.Generator, size: int, bounds: tuple[float, float], signs: bool = True
 ) -> Floats:
@@ -77,8 +82,7 @@ def linear_model(
     >>> lingic.compare(lingic.direct_lingam(data), truth).shd
     0
     """
-    if not isinstance(graph, CausalGraph) or not all(edge.directed for edge in graph.edges):
-        raise ValueError("graph must be a CausalGraph with directed edges only")
+    check_dag(graph)
     generator = np.random.default_rng(rng)
     drawn = zip(graph.edges, draw_weights(generator, len(graph.edges), weights, signs).tolist(), strict=True)
     edges = tuple(
