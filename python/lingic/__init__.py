@@ -8,6 +8,7 @@ from lingic._data.lags import Lag
 from lingic._data.threads import get_num_threads, set_num_threads
 from lingic._discovery.bootstrap import bootstrap
 from lingic._discovery.bootstrap_result import BootstrapResult
+from lingic._discovery.discover.method import discover
 from lingic._discovery.gin.method import gin
 from lingic._discovery.lingam.method import direct_lingam
 from lingic._discovery.pc.method import pc
@@ -52,6 +53,7 @@ __all__ = [
     "compare",
     "dependence",
     "direct_lingam",
+    "discover",
     "fisher_z",
     "get_num_threads",
     "gin",

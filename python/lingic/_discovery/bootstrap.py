@@ -16,6 +16,7 @@ from lingic._data.typing import Data, Floats, Name, NanPolicy, Seed
 from lingic._discovery import resamples
 from lingic._discovery.bootstrap_result import BootstrapResult
 from lingic._discovery.collinear import Degenerate
+from lingic._discovery.discover.method import discover
 from lingic._discovery.gin.method import gin
 from lingic._discovery.lingam.method import direct_lingam
 from lingic._discovery.pc.method import pc
@@ -80,7 +81,7 @@ def bootstrap(
         raise TypeError(f"method must be a function such as lingic.pc; got {method!r}")
     (count, seed), bars = resampling(n_resamples, rng), Progress(progress)
     method = partial(method, **options)
-    is_ours = method.func in (direct_lingam, pc, gin)
+    is_ours = method.func in (discover, direct_lingam, pc, gin)
     if nan_policy != "raise" and is_ours:
         method = partial(method, nan_policy=nan_policy)
     elif nan_policy != "raise":

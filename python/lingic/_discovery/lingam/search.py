@@ -7,17 +7,15 @@ import numpy as np
 
 from lingic import _core
 from lingic._data.feedback import Progress
+from lingic._data.typing import Floats
 from lingic._discovery.problem import Problem
 from lingic._graphs.algorithms import Arrow, respecting
 from lingic._models import normality
-from lingic._models.linear import Linear
-from lingic._models.mechanisms import mechanisms_of
+from lingic._models.mechanisms import edge_penalty, mechanisms_of
 from lingic._models.misfit import Misfit
 
 #: Ordering by LiNGIC pays on up to this many nodes if the rows are few, and past this mean degree.
 FEW_NODES, FEW_ROWS, DENSE = 12, 2000, 7.0
-#: The mean degree that the penalty expects of a sparse graph.
-SPARSE = 3.5
 #: With Gaussian noise, the search is shaken until this many tries in a row have not helped.
 PATIENCE = 24
 
@@ -29,8 +27,10 @@ class Search:
         #: The nodes that have no causes, and those that may.
         self.roots, self.free = np.flatnonzero(is_root).tolist(), np.flatnonzero(~is_root).tolist()
         required, forbidden, earlier = (_by_column(matrix & ~is_root) for matrix in matrices)
-        mechanisms = mechanisms_of(problem.linear, set(self.roots))
-        self.core = _core.Lingam(mechanisms, required, forbidden, earlier, len(self.roots))
+        #: As the core's searches take it.
+        self.knowledge = required, forbidden, earlier, len(self.roots)
+        self.mechanisms = mechanisms_of(problem.linear, set(self.roots))
+        self.core = _core.Lingam(self.mechanisms, *self.knowledge)
 
     def keep(self, order: list[int], prune: bool) -> list[_core.FittedEdge]:
         """The edges of an order as it stands."""
@@ -54,6 +54,13 @@ class Search:
         if prune and is_sparse and self.core.turn(self._suspects(edges)):
             edges = self._edges(prune)
         return edges
+
+    def lean(self, leanings: Floats) -> bool:
+        """Searches on, with ``leanings[a, b]`` gained by having a before b. Returns whether a node moved."""
+        before = self.core.order
+        self.core.set_prior(leanings)
+        self._climb(gaussian=self._looks_gaussian())
+        return self.core.order != before
 
     def _is_tall(self) -> bool:
         return self.problem.linear.rows > 2 * self.problem.sample.size
@@ -112,6 +119,10 @@ class Search:
     def gaussian_pvalues(self) -> dict[int, float]:
         return {node: normality.pvalue(*shape) for node, shape in self._shapes().items()}
 
+    def gaussian_nodes(self) -> set[int]:
+        """The level is strict, since each node is a chance to take Gaussian noise for something else."""
+        return {node for node, pvalue in self.gaussian_pvalues().items() if pvalue > normality.LEVEL / 20}
+
     def misfit(self) -> Misfit:
         """Of the latest edges. Nodes that have no causes by decree may be dependent."""
         is_root = self.problem.constraints.is_root
@@ -131,16 +142,6 @@ class Search:
         doubts = {(edge.cause, edge.effect): max(edge.misfit - 3, -edge.evidence / 8) for edge in edges}
         suspects = sorted((arrow for arrow in doubts if doubts[arrow] > 0), key=lambda arrow: -doubts[arrow])
         return suspects[: 6 + len(self.free) // 10]
-
-
-def edge_penalty(linear: Linear) -> float:
-    """BIC's, plus more as the pairs outnumber the edges, since each pair is a chance for a false one."""
-    sample, size = linear.sample, max(linear.sample.size, 2)
-    penalty = math.log(max(linear.rows, 2)) + max(math.log(size), 2.7 * math.log((size - 1) / SPARSE))
-    if sample.reading.lags and sample.reading.unit is not None:
-        # Making up for the means of short series adds to the slopes' variance.
-        penalty *= 1 + min(2, 14 * linear.rank / sample.table.rows)
-    return penalty
 
 
 def _by_column(matrix: np.ndarray) -> list[list[int]]:

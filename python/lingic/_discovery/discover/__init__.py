@@ -1,0 +1,1 @@
+"""The search with curves and a prior on the order."""

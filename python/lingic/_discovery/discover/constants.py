@@ -1,0 +1,13 @@
+"""What `discover` learnt from tables with known answers. `benchmarks/fit_discover.py` prints these values."""
+
+from typing import NamedTuple
+
+
+class Constants(NamedTuple):
+    #: What each of the prior's cues adds to the log odds of coming later.
+    cues: tuple[float, ...]
+    #: The same for an arrow's being right, for each of the terms in `confidence.py`.
+    terms: tuple[float, ...]
+
+
+FITTED = Constants(cues=(1.6, 0.7, 0.19, 0.35), terms=(0.9, 0.95, 2.0))
