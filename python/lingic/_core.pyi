@@ -131,7 +131,7 @@ class FittedEdge:
     rows: float
     regressors: int
     evidence: float
-    misfit: float
+    reverse_bend: float
 
 class Given:
     rank: int
@@ -143,6 +143,7 @@ class Mechanism:
     is_additive: bool
     slopes: Floats
     def residuals(self, index: Floats, values: Floats) -> Floats: ...
+    def noises(self, index: Floats, values: Floats, seeds: NDArray[np.uint64], label: int) -> Floats: ...
     def draw(self, index: Floats, seeds: NDArray[np.uint64]) -> Floats: ...
     def counterfactuals(
         self, old: Floats, new: Floats, values: Floats, seeds: NDArray[np.uint64]
@@ -163,6 +164,7 @@ class Mechanisms:
     def bends(self, equation: Equation, tried: list[int]) -> tuple[float, list[float], int]: ...
 
 def row_seeds(table: Floats) -> NDArray[np.uint64]: ...
+def misfit(noises: list[Floats], is_fitted: list[bool]) -> list[Floats]: ...
 
 class Lingam:
     order: list[int]

@@ -19,14 +19,23 @@ pub struct FittedEdge {
     rows: f64,
     regressors: usize,
     evidence: f64,
-    misfit: f64,
+    reverse_bend: f64,
 }
 
 impl From<discovery::Edge> for FittedEdge {
     fn from(edge: discovery::Edge) -> Self {
-        let discovery::Edge { cause, effect, slope, loss, parameters, rows, regressors, evidence, misfit } =
-            edge;
-        Self { cause, effect, slope, loss, parameters, rows, regressors, evidence, misfit }
+        let discovery::Edge {
+            cause,
+            effect,
+            slope,
+            loss,
+            parameters,
+            rows,
+            regressors,
+            evidence,
+            reverse_bend,
+        } = edge;
+        Self { cause, effect, slope, loss, parameters, rows, regressors, evidence, reverse_bend }
     }
 }
 

@@ -130,6 +130,18 @@ impl Mechanism {
         Ok(detached(py, || self.0.residuals(index, values))?.into_pyarray(py).unbind())
     }
 
+    fn noises(
+        &self,
+        py: Python,
+        index: Matrix,
+        values: Values,
+        seeds: PyReadonlyArray1<u64>,
+        label: usize,
+    ) -> PyResult<Floats> {
+        let (index, values, seeds) = (index.as_array(), values.as_array(), seeds.as_array());
+        Ok(detached(py, || self.0.noises(index, values, seeds, label))?.into_pyarray(py).unbind())
+    }
+
     fn draw(&self, py: Python, index: Matrix, seeds: PyReadonlyArray1<u64>) -> PyResult<Floats> {
         let (index, seeds) = (index.as_array(), seeds.as_array());
         Ok(detached(py, || self.0.draw(index, seeds))?.into_pyarray(py).unbind())

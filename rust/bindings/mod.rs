@@ -85,6 +85,8 @@ mod core {
     use super::lingam::{Errors, FittedEdge, Lingam};
     #[pymodule_export]
     use super::mechanism::{Given, Mechanism, Mechanisms, row_seeds};
+    #[pymodule_export]
+    use super::misfit::misfit;
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {

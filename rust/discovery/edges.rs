@@ -2,13 +2,15 @@
 
 use super::parents::Selector;
 use crate::data::{Column, sorted, without};
-use crate::independence::{Query, Residual, Test};
 use crate::mechanism::{Family, Mechanisms, Refit};
-use crate::runtime::Result;
+use crate::regression::partial_out;
 use crate::runtime::simd::dot;
+use crate::runtime::{Result, memory};
 
 /// A column has a spike if one row holds this share of its variance.
 const SPIKE_SHARE: f64 = 0.05;
+/// A curve that gave a line this much evidence the wrong way round would show in the graph's misfit.
+const BEYOND_A_BEND: f64 = 300.0;
 
 pub struct Edge {
     pub cause: usize,
@@ -23,8 +25,8 @@ pub struct Edge {
     pub regressors: usize,
     /// Twice the log-likelihood ratio against the two ends changing places.
     pub evidence: f64,
-    /// That the effect's residual depends on the cause, roughly as a normal score.
-    pub misfit: f64,
+    /// How much of that evidence a curve the other way round would take back. It is 0 where none was tried.
+    pub reverse_bend: f64,
 }
 
 impl Edge {
@@ -42,21 +44,15 @@ impl Edge {
                 rows: *rows,
                 regressors: family.rank(),
                 evidence: 0.0,
-                misfit: 0.0,
+                reverse_bend: 0.0,
             }
         };
         family.parents.iter().zip(&fit.losses).map(edge).collect()
     }
 
-    /// Finds `evidence` and `misfit`. `shared` are the parents that both ends get in either direction, so
+    /// Finds `evidence` and `reverse_bend`. `shared` are the parents that both ends get in either direction, so
     /// that the two are equally good for Gaussian noise.
-    pub fn judge(
-        &mut self,
-        table: &[&[f64]],
-        mechanisms: &Mechanisms,
-        family: &Family,
-        shared: &[usize],
-    ) -> Result<()> {
+    pub fn judge(&mut self, table: &[&[f64]], mechanisms: &Mechanisms, shared: &[usize]) -> Result<()> {
         let (cause, effect, moments) = (self.cause, self.effect, &mechanisms.moments);
         let with = |parent: usize| sorted([shared, &[parent]].concat());
         let gain = |node: usize, parent: usize| {
@@ -66,17 +62,28 @@ impl Edge {
         let share = moments.share(effect, &with(cause)) / moments.credit(effect, &with(cause));
         self.evidence = share * (gain(effect, cause)? - gain(cause, effect)?);
 
-        let gaps = mechanisms.gaps_of(family);
-        if mechanisms.levels(effect).is_some() || table[cause].len() < gaps.len() + 10 {
-            return Ok(());
+        let is_continuous = [cause, effect].iter().all(|&end| mechanisms.levels(end).is_none());
+        if is_continuous && (0.0..BEYOND_A_BEND).contains(&self.evidence) {
+            self.reverse_bend = bend(table, mechanisms, &moments.family(cause, with(effect))?, effect)?;
         }
-        let regressor = without(table[cause].into(), &gaps)?;
-        let residual = mechanisms.residual(table, family, gaps)?;
-        let columns = [&[Column::new(&regressor)?][..], &[Column::new(&residual)?], &[]];
-        let query = Query { columns, memos: None, robust: false, diagnose: false };
-        self.misfit = Residual { bandwidth: None }.run(query)?.strength();
         Ok(())
     }
+}
+
+/// Twice the log-likelihood that a curve in one parent adds to a family's lines, by least squares.
+fn bend(table: &[&[f64]], mechanisms: &Mechanisms, family: &Family, parent: usize) -> Result<f64> {
+    let gaps = mechanisms.gaps_of(family);
+    let line = without(table[parent].into(), &gaps)?;
+    if line.len() < 10 {
+        return Ok(0.0);
+    }
+    // Bounded, or far rows would have the curve to themselves.
+    let step = memory::collect(line.iter().map(|value| value / (1.0 + value.abs())))?;
+    let bowl = memory::collect(step.iter().map(|value| value * value))?;
+    let mut residual = Column::new(&mechanisms.residual(table, family, gaps)?)?.standardized()?;
+    let before = dot(&residual, &residual);
+    partial_out(&mut residual, &Column::all([&line, &step, &bowl])?)?;
+    Ok(line.len() as f64 * (before / dot(&residual, &residual)).ln())
 }
 
 pub fn has_spike(values: &[f64]) -> bool {

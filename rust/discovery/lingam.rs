@@ -108,7 +108,7 @@ impl Lingam {
         if penalty.is_some() {
             let free = edges.iter_mut().filter(|edge| !self.search.order[..fixed].contains(&edge.cause));
             parallel::map_mut(free, 3 * nanos, |_, edge| {
-                edge.judge(table, mechanisms, &self.search.families[edge.effect], &self.shared_parents(edge))
+                edge.judge(table, mechanisms, &self.shared_parents(edge))
             })?;
         }
         Ok(edges)

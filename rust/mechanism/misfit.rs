@@ -86,8 +86,11 @@ impl Features {
         // Per bin, the rank at its start and the rise across it; and each polynomial's mean derivative.
         let (mut ranks, mut rates, mut rank) = (memory::reserved(BINS)?, [0.0; 3], -1.0);
         let mirrored = Vec::from_iter(counts[..BLUR].iter().rev().chain(&counts).chain(counts.iter().rev()));
-        for (bin, near) in mirrored.windows(2 * BLUR + 1).take(BINS).enumerate() {
-            let rise = 2.0 * f64::from(near.iter().copied().sum::<u32>()) / (n * near.len() as f64);
+        let mut near: u32 = mirrored[..2 * BLUR].iter().copied().sum();
+        for bin in 0..BINS {
+            near += mirrored[bin + 2 * BLUR];
+            let rise = 2.0 * f64::from(near) / (n * (2 * BLUR + 1) as f64);
+            near -= mirrored[bin];
             let bins_per_unit = (half - (bin as f64 + 0.5 - half).abs()).powi(2) / (half * unit);
             let pairs = rise * f64::from(counts[bin]) / n * bins_per_unit * spread;
             rates.iter_mut().zip(derivatives(rank + rise / 2.0)).for_each(|(sum, own)| *sum += pairs * own);

@@ -84,6 +84,24 @@ impl Mechanism {
         })
     }
 
+    /// As `residuals`, but drawn by their chances where many would give a row's value. A category has a noise
+    /// for each label, and gives that of this `label`.
+    pub fn noises(
+        &self,
+        index: ArrayView2<f64>,
+        values: ArrayView1<f64>,
+        seeds: ArrayView1<u64>,
+        label: usize,
+    ) -> Result<Vec<f64>> {
+        self.map_rows([index], |row, [index], noise| {
+            if values[row].is_nan() {
+                return f64::NAN;
+            }
+            self.law.noise(index, values[row], &mut draws(seeds[row]), noise);
+            noise[label]
+        })
+    }
+
     /// Each row's value with the same noise, had its index been the `new` one.
     pub fn counterfactuals(
         &self,

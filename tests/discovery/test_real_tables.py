@@ -66,7 +66,8 @@ def test_mixed_tables(kinds, groups, rng):
 def test_a_discrete_outcome_is_not_taken_for_the_cause(kind, rng):
     dag = CausalGraph.from_edges([("dose", "died", 1.0)])
     graphs = [direct_lingam(mixed_model(dag, 1000, {"died": kind}, rng=rng)[0]) for _ in range(20)]
-    assert np.mean([arrows(graph, settled=True) == {("dose", "died")} for graph in graphs]) >= 0.8
+    assert np.mean([arrows(graph) == {("dose", "died")} for graph in graphs]) >= 0.8
+    assert not any(arrows(graph, settled=True) for graph in graphs)
 
 
 def test_a_gaussian_dose_settles_nothing(rng):

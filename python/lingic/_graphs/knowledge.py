@@ -22,6 +22,10 @@ class Constraints(NamedTuple):
     #: Per node, whether it can have no cause: a past value, or an exogenous one.
     is_root: Mask
 
+    def fixes(self, cause: int, effect: int) -> bool:
+        """Whether an edge between the two can only run this way."""
+        return bool(self.precedes[cause, effect] or self.forbidden[effect, cause])
+
 
 @dataclass(frozen=True, init=False)
 class Knowledge:

@@ -28,18 +28,37 @@ class Misfit:
     @cached_property
     def by_node(self) -> Floats:
         """Each node's sum of squared correlations with the others, beyond what chance could give."""
-        per_row = 1 / np.maximum(self.rows, 1)
-        excess = ((self.statistics - self.degrees) * per_row).sum(axis=1)
-        return np.asarray(np.maximum(excess - 2 * np.sqrt((2 * self.degrees * per_row**2).sum(axis=1)), 0))
+        excess, variances = self._per_row
+        return _beyond_chance(excess.sum(axis=1), variances.sum(axis=1))
+
+    @cached_property
+    def overall(self) -> float:
+        """The same sum over all pairs, per edge that it would take to join the nodes that were tested."""
+        excess, variances = self._per_row
+        tested = np.count_nonzero(self.degrees.any(axis=1))
+        return float(_beyond_chance(excess.sum() / 2, variances.sum() / 2) / max(tested - 1, 1))
+
+    @cached_property
+    def _per_row(self) -> tuple[Floats, Floats]:
+        """Each pair's squared correlations, less their mean under independence; and their variance under it."""
+        rows = np.maximum(self.rows, 1)
+        return (self.statistics - self.degrees) / rows, 2 * self.degrees / rows**2
+
+    def pvalue(self, a: int, b: int) -> float:
+        """That two noises are independent. A further degree of freedom errs towards caution."""
+        return float(chdtrc(self.degrees[a, b] + 1, self.statistics[a, b]))
 
     @cached_property
     def holds(self) -> bool:
-        is_tested = np.triu(self.degrees > 0)
-        statistics, degrees = self.statistics[is_tested], self.degrees[is_tested]
-        if not len(degrees):
+        pairs = np.count_nonzero(self.degrees) // 2
+        if not pairs:
             return True
-        worst = (statistics - degrees).argmax()
-        return bool(
-            (statistics - degrees).sum() < CHANCE * np.sqrt(2 * degrees.sum())
-            and chdtrc(degrees[worst] + 1, statistics[worst]) * len(degrees) > PAIR_LEVEL
-        )
+        excess = self.statistics - self.degrees
+        worst = divmod(int(excess.argmax()), len(excess))
+        # The sums have each pair twice.
+        is_chance = excess.sum() / 2 < CHANCE * np.sqrt(self.degrees.sum())
+        return bool(is_chance and self.pvalue(*worst) * pairs > PAIR_LEVEL)
+
+
+def _beyond_chance(excess: Floats, variance: Floats) -> Floats:
+    return np.asarray(np.maximum(excess - 2 * np.sqrt(variance), 0))

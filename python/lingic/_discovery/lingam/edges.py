@@ -1,26 +1,27 @@
 """From the search's fits to edges, and which of their directions are settled."""
 
+from collections.abc import Set
+
 import numpy as np
 
 from lingic import _core
 from lingic._discovery.problem import Problem
+from lingic._graphs.algorithms import Arrow
 from lingic._graphs.graph import Edge
 from lingic._graphs.orientation import Orientation
 from lingic._models.mechanisms import edge_pvalues
+from lingic._models.misfit import Misfit
 
 #: Twice the log-likelihood ratio against the reverse direction.
 LEAST_EVIDENCE = 12.0
-#: Evidence means nothing where the model does not fit. This normal score is a p-value of 0.005.
-MOST_MISFIT = 2.6
-#: A curve can pass for a line the other way round. An only edge has no others to give it away: p = 0.1.
-MOST_MISFIT_ALONE = 1.28
-GROSS_MISFIT = 3.5
-#: Twice the log-likelihood ratio of an edge that is sure enough to make a collider.
+#: What the two further parameters of a curve cost on that scale, as in AIC.
+CURVE_COST = 4.0
+#: Twice the log-likelihood ratio of an edge that is sure enough for Meek's rules to direct it.
 STRONG = 100.0
 
 
-def to_edges(problem: Problem, fitted: list[_core.FittedEdge], gaussian: set[int]) -> list[Edge]:
-    sample, settled = problem.sample, _settled(problem, fitted, gaussian)
+def to_edges(problem: Problem, fitted: list[_core.FittedEdge], settled: set[Arrow]) -> list[Edge]:
+    sample = problem.sample
     names, spreads = sample.names, problem.linear.spreads.tolist()
     loss, count, rows, regressors = np.reshape(
         [(one.loss, one.parameters, one.rows, one.regressors) for one in fitted], (-1, 4)
@@ -37,39 +38,40 @@ def to_edges(problem: Problem, fitted: list[_core.FittedEdge], gaussian: set[int
     return edges
 
 
-def _settled(problem: Problem, fitted: list[_core.FittedEdge], gaussian: set[int]) -> set[tuple[int, int]]:
-    """What knowledge or the noise's shape fixes, and what follows from that and from strong colliders."""
-    _, forbidden, precedes, _ = problem.constraints
-    by_pair = {(one.cause, one.effect): one for one in fitted}
-    known = {pair for pair in by_pair if precedes[pair] or forbidden[pair[::-1]]}
-    tested = [one.misfit for one in fitted if one.misfit]
-    if sum(misfit > GROSS_MISFIT for misfit in tested) > max(1, len(tested) / 6):
-        # The model fails as a whole, so an edge that happens to pass says nothing either.
-        return known
-    most = MOST_MISFIT if len(tested) > 1 else MOST_MISFIT_ALONE
-    # Among Gaussian residuals even a collider is often wrong: paths that nearly cancel fake one.
-    fitting = {
-        pair
-        for pair, one in by_pair.items()
-        if one.misfit < most and one.evidence > -LEAST_EVIDENCE / 2 and not gaussian.issuperset(pair)
-    }
-    # A fit of many parameters is found less exactly.
-    sure = known | {
-        pair for pair in fitting if by_pair[pair].evidence > LEAST_EVIDENCE + by_pair[pair].parameters - 1
-    }
-    if fitting <= sure or not sure:
-        return sure
-    adjacent = np.zeros_like(precedes)
-    adjacent[*np.transpose(list(by_pair))] = True
+def settled_arrows(
+    problem: Problem, fitted: list[_core.FittedEdge], misfit: Misfit, gaussian: Set[int] = frozenset()
+) -> set[Arrow]:
+    """What knowledge fixes; and where the model holds, what the evidence fixes and what follows from both."""
+    arrows = {(one.cause, one.effect) for one in fitted}
+    settled = {arrow for arrow in arrows if problem.constraints.fixes(*arrow)}
+    if settled == arrows or not misfit.holds:
+        return settled
+    evidence = direction_evidence(problem, fitted, gaussian)
+    settled |= {arrow for arrow, own in evidence.items() if own > LEAST_EVIDENCE}
     strong = {
-        pair
-        for pair in fitting
-        if by_pair[pair].loss * by_pair[pair].rows > STRONG and by_pair[pair].evidence
+        (one.cause, one.effect)
+        for one in fitted
+        if one.loss * one.rows > STRONG and one.evidence > -LEAST_EVIDENCE / 2
     }
-    implied = Orientation(adjacent | adjacent.T, sure)
-    implied.orient(
-        (a, middle, b)
-        for a, middle, b in implied.unshielded_triples()
-        if {(a, middle), (b, middle)} <= strong
-    )
-    return sure | (implied.arrows & strong)
+    if strong <= settled:
+        return settled
+    adjacent = np.zeros_like(problem.constraints.precedes)
+    adjacent[*np.transpose(list(arrows))] = True
+    implied = Orientation(adjacent | adjacent.T, settled)
+    implied.orient()
+    return settled | (implied.arrows & strong)
+
+
+def direction_evidence(
+    problem: Problem, fitted: list[_core.FittedEdge], gaussian: Set[int]
+) -> dict[Arrow, float]:
+    """Against the reverse, as a line or as a curve. It means nothing unless the model holds.
+
+    A law for few values fits almost anything, so an arrow into such a node has none. Nor has a line between
+    two nodes with `gaussian` noise. A fit of many parameters is found less exactly, and loses 1 for each.
+    """
+    return {
+        (one.cause, one.effect): one.evidence - max(one.reverse_bend - CURVE_COST, 0) - (one.parameters - 1)
+        for one in fitted
+        if not problem.sample.is_discrete(one.effect) and not {one.cause, one.effect} <= gaussian
+    }

@@ -15,11 +15,13 @@ from scipy.special import chdtrc
 from lingic import _core
 from lingic._data.feedback import Progress
 from lingic._data.typing import Floats, Mask
+from lingic._discovery.lingam.edges import LEAST_EVIDENCE, STRONG
 from lingic._discovery.problem import Problem
 from lingic._graphs.algorithms import Arrow, arrows_of, respecting
 from lingic._graphs.graph import Edge
 from lingic._models.equations import Equations
 from lingic._models.instruments import fit_slopes
+from lingic._models.noises import misfit_of
 
 #: In units of -log p. The first FREE of each pair's evidence is what chance gives.
 EDGE, FREE, CAP, ADJACENT_CAP = 4.0, 2.0, 7.2, 12.0
@@ -154,9 +156,11 @@ def _moves(state: State, node: int) -> Iterator[tuple[list[Arrow], list[Arrow]]]
 
 
 def allow_hidden(
-    problem: Problem, order: list[int], edges: list[Edge], progress: Progress
+    problem: Problem, order: list[int], edges: list[Edge], evidence: dict[Arrow, float], progress: Progress
 ) -> tuple[list[int], list[Edge], list[Arrow]]:
-    """Climbs from the graph without hidden causes. Returns the order, the edges and the confounded pairs."""
+    """Climbs from the graph without hidden causes, whose arrows have this `evidence`. Returns the order, the
+    edges and the confounded pairs.
+    """
     sample, (required, forbidden, precedes, is_root) = problem.sample, problem.constraints
     place = {name: node for node, name in enumerate(sample.names)}
     plain = {(place[edge.cause], place[edge.effect]): edge for edge in edges}
@@ -226,20 +230,21 @@ def allow_hidden(
     joined |= (joined.astype(np.float64) @ joined > 0) & (state.evidence > TROUBLE)
     confounded, arrows = arrows_of(np.triu(joined)), state.arrows
     order = respecting(order, arrows | precedes)
-    edges = [edge for (_, effect), edge in plain.items() if effect in scorer.fixed]
-    equations, fitted = Equations(problem.linear, arrows, joined), dict[Arrow, Edge]()
+    found = {arrow: edge for arrow, edge in plain.items() if arrow[1] in scorer.fixed}
+    equations = Equations(problem.linear, arrows, joined)
     for node in set(order) - scorer.fixed:
-        fitted |= equations.edges_into(node)
-    for (cause, effect), edge in fitted.items():
-        others = scorer.state(_changed(state.parents, [(cause, effect)], [(effect, cause)]), state.bows)
-        is_sure = forbidden[effect, cause] or others is None or others.score > state.score + EDGE
-        was_sure = (cause, effect) in plain and plain[cause, effect].settled
-        edges.append(
-            replace(
-                edge,
-                settled=bool(
-                    precedes[cause, effect] or ((is_sure or was_sure) and not joined[cause, effect])
-                ),
-            )
-        )
-    return order, edges, confounded
+        found |= equations.edges_into(node)
+    settled = _settled(problem, equations, evidence)
+    return order, [replace(edge, settled=arrow in settled) for arrow, edge in found.items()], confounded
+
+
+def _settled(problem: Problem, equations: Equations, evidence: dict[Arrow, float]) -> set[Arrow]:
+    """What knowledge fixes; and where the model holds, what the evidence fixes between unconfounded ends."""
+    arrows, confounded = arrows_of(equations.arrows), equations.confounded
+    known = {arrow for arrow in arrows if problem.constraints.fixes(*arrow)}
+    # The evidence is that of least squares, which a hidden cause of the cause can bias.
+    needed = np.where(confounded.any(axis=1), STRONG, LEAST_EVIDENCE)
+    clear = {arrow for arrow in arrows if evidence.get(arrow, 0) > needed[arrow[0]] and not confounded[arrow]}
+    if clear <= known or not misfit_of(equations, problem.constraints.is_root).holds:
+        return known
+    return known | clear

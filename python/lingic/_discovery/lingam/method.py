@@ -6,7 +6,7 @@ from typing import Any, Literal
 from lingic._data.feedback import Progress
 from lingic._data.options import check_choice, check_flag
 from lingic._data.typing import Data, Name, NanPolicy
-from lingic._discovery.lingam.edges import to_edges
+from lingic._discovery.lingam.edges import direction_evidence, settled_arrows, to_edges
 from lingic._discovery.lingam.hidden import allow_hidden
 from lingic._discovery.lingam.order import MEASURES, RULES, Measure, greedy_order
 from lingic._discovery.lingam.search import Search
@@ -73,8 +73,9 @@ def direct_lingam(
 
     Notes
     -----
-    Non-Gaussian noise is what tells a cause from its effect. Where it and the knowledge do not, the edge
-    holds the best guess and is not `settled`. ``refine=False, robust=False`` is the papers' algorithm.
+    Non-Gaussian noise is what tells a cause from its effect. It settles an arrow only if the effect is
+    continuous and the whole model fits the data. An edge that neither it nor the knowledge directs holds
+    the best guess, and is not `settled`. ``refine=False, robust=False`` is the papers' algorithm.
 
     References
     ----------
@@ -118,9 +119,12 @@ def direct_lingam(
     near_gaussian = [node for node, pvalue in normal.items() if pvalue > normality.LEVEL]
     # Stricter, since each node is a chance to take Gaussian noise for something else.
     gaussian = {node for node, pvalue in normal.items() if pvalue > normality.LEVEL / 20}
-    edges, confounded = to_edges(problem, fitted, gaussian), list[tuple[int, int]]()
     if hidden:
-        order, edges, confounded = allow_hidden(problem, order, edges, bars)
+        plain, evidence = to_edges(problem, fitted, set()), direction_evidence(problem, fitted, gaussian)
+        order, edges, confounded = allow_hidden(problem, order, plain, evidence, bars)
+    else:
+        settled = settled_arrows(problem, fitted, search.misfit(), gaussian)
+        edges, confounded = to_edges(problem, fitted, settled), []
     return problem.graph(
         edges,
         order=tuple(sample.names[node] for node in order) + problem.constants,

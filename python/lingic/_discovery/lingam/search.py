@@ -121,14 +121,14 @@ class Search:
         return self.core.edges(self.penalty if prune else None)
 
     def _suspects(self, edges: list[_core.FittedEdge]) -> list[Arrow]:
-        """Single moves can end in a tangle of wrong edges. These show by their misfit, or by evidence for the
-        other direction. The worst come first.
+        """Single moves can end in a tangle of wrong edges. These show by evidence for the other direction.
+        The worst come first.
         """
         sample = self.problem.sample
         if sample.table.categories[: sample.size].any():
             # Each suspect costs a search, which categories make slow. Only continuous pairs repay that.
             edges = [edge for edge in edges if not any(map(sample.is_discrete, (edge.cause, edge.effect)))]
-        doubts = {(edge.cause, edge.effect): max(edge.misfit - 3, -edge.evidence / 8) for edge in edges}
+        doubts = {(edge.cause, edge.effect): -edge.evidence for edge in edges}
         suspects = sorted((arrow for arrow in doubts if doubts[arrow] > 0), key=lambda arrow: -doubts[arrow])
         return suspects[: 6 + len(self.free) // 10]
 

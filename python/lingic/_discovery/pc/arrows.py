@@ -45,11 +45,10 @@ def by_tests(tests: Tests, skeleton: Skeleton, triples: list[Triple], _: Orienta
 
 def orient(
     skeleton: Skeleton, constraints: Constraints, evidence: Evidence
-) -> tuple[Orientation, set[Arrow]]:
-    """The graph, and those of its arrows that rest on no conflict."""
+) -> tuple[Orientation, dict[Triple, float]]:
+    """The graph, and the evidence for each of its colliders that is in no conflict."""
     adjacent, (required, forbidden, precedes, _) = skeleton.adjacent.copy(), constraints
     found, impossible = _known(adjacent, required | (adjacent & forbidden.T), precedes)
-    known = sorted(found.arrows)
     # A pair that knowledge removed was never tested, so it says nothing about a collider.
     triples = [
         (a, middle, b)
@@ -60,18 +59,19 @@ def orient(
         and skeleton.separations.get(a, b) is not None
     ]
     gaps = evidence(triples, found) if triples else np.zeros(0)
-    colliders = [
-        triples[index] for index in np.argsort(-gaps.round(6), kind="stable") if gaps[index] > LEAST_GAP
-    ]
+    colliders = {
+        triples[index]: float(gaps[index])
+        for index in np.argsort(-gaps.round(6), kind="stable")
+        if gaps[index] > LEAST_GAP
+    }
     found.orient(colliders)
-    settled = found.arrows
-    if found.conflicts:
-        doubted = found.conflicts | {(b, a) for a, b in found.conflicts}
-        clear = Orientation(adjacent, known, precedes)
-        clear.orient((a, middle, b) for a, middle, b in colliders if not {(a, middle), (b, middle)} & doubted)
-        settled = (found.arrows & clear.arrows) - doubted
+    doubted = found.conflicts | {(b, a) for a, b in found.conflicts}
     found.conflicts |= impossible
-    return found, settled
+    return found, {
+        (a, middle, b): gap
+        for (a, middle, b), gap in colliders.items()
+        if not {(a, middle), (b, middle)} & doubted
+    }
 
 
 def _known(adjacent: Mask, forced: Mask, precedes: Mask) -> tuple[Orientation, set[Arrow]]:

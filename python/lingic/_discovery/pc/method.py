@@ -13,6 +13,7 @@ from lingic._discovery.pc.judge import Judge
 from lingic._discovery.pc.repairs import restore_twins, retest_triangles
 from lingic._discovery.pc.separating_sets import SeparatingSets
 from lingic._discovery.pc.series import search_series
+from lingic._discovery.pc.settled import settled_arrows
 from lingic._discovery.pc.skeleton import Limits, Skeleton
 from lingic._discovery.problem import Lags, prepare
 from lingic._graphs.graph import CausalGraph, Edge
@@ -43,7 +44,8 @@ def pc(
 
     An edge goes when some neighbours of either end make its ends independent. A triple a - b - c is a
     collider if a and c are clearly more dependent given b than not. Colliders are added from the strongest
-    down, and Meek's rules direct what follows.
+    down, and Meek's rules direct what follows. A collider is `settled` only if its evidence is strong and
+    lines leave its three noises independent; and what follows from it, only if they leave all so.
 
     Parameters
     ----------
@@ -116,7 +118,8 @@ def pc(
     evidence = (
         partial(by_correlations, problem.linear) if is_linear else partial(by_tests, judge.run, skeleton)
     )
-    found, settled = orient(skeleton, problem.constraints, evidence)
+    found, colliders = orient(skeleton, problem.constraints, evidence)
+    settled = settled_arrows(problem, found, colliders)
     pvalues = np.maximum(skeleton.pvalues, skeleton.pvalues.T)
     edges = [
         Edge(
