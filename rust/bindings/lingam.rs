@@ -20,7 +20,7 @@ pub struct FittedEdge {
     rows: f64,
     regressors: usize,
     evidence: f64,
-    misfit: f64,
+    reverse_bend: f64,
 }
 
 impl From<discovery::Edge> for FittedEdge {
@@ -35,9 +35,9 @@ impl From<discovery::Edge> for FittedEdge {
             rows,
             regressors,
             evidence,
-            misfit,
+            reverse_bend,
         } = edge;
-        Self { cause, effect, slope, is_curved, loss, parameters, rows, regressors, evidence, misfit }
+        Self { cause, effect, slope, is_curved, loss, parameters, rows, regressors, evidence, reverse_bend }
     }
 }
 
