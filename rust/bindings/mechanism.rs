@@ -3,6 +3,7 @@
 use super::discovery::variables;
 use super::independence::with_columns;
 use super::lingam::FittedEdge;
+use super::misfit::{Misfit, matrices};
 use super::{Floats, Matrix, Values, detached, floats, views};
 use crate::discovery::Edge;
 use crate::mechanism::{self, Moments, Regressor};
@@ -101,6 +102,13 @@ impl Mechanisms {
 
     fn bends(&self, py: Python, equation: Equation, tried: Vec<usize>) -> PyResult<(f64, Vec<f64>, usize)> {
         self.with_equation(py, equation, |equation| equation.bends(&tried))
+    }
+
+    fn misfit(&self, py: Python, parents: Vec<Vec<usize>>) -> PyResult<Misfit> {
+        Ok(matrices(
+            py,
+            self.with_table(py, |inner, table| inner.misfit(table, |node| parents[node].clone()))?,
+        ))
     }
 
     fn edges(&self, py: Python, node: usize, parents: Vec<usize>) -> PyResult<Vec<FittedEdge>> {

@@ -4,7 +4,7 @@ use super::edges::{Edge, has_spike, prune};
 use super::parents::{Knowledge, Selector};
 use super::search::{Score, Search, Selection};
 use crate::data::Column;
-use crate::mechanism::{Family, Mechanisms, Misfit, misfit};
+use crate::mechanism::{Family, Mechanisms, Misfit};
 use crate::runtime::simd::dot;
 use crate::runtime::{Result, memory, parallel};
 use ndarray::Array2;
@@ -86,8 +86,7 @@ impl Lingam {
     }
 
     pub fn misfit(&self, table: &[&[f64]]) -> Result<Misfit> {
-        let families = &self.search.families;
-        misfit(families.len(), table[0].len(), |node| self.mechanisms.noise(table, &families[node]))
+        self.mechanisms.misfit(table, |node| self.search.families[node].parents.clone())
     }
 
     /// The edges of the present order, with those that do not pay `penalty` left out; or all, without one.

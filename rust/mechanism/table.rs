@@ -4,7 +4,7 @@
 
 use super::additive::Shape;
 use super::family::{Family, Moments};
-use super::misfit::Noise;
+use super::misfit::{Misfit, Noise, misfit};
 use super::outcome::{Discrete, LeastSquares, Levels, Outcome};
 use super::regressors::Regressor;
 use super::seeds::{mix, row_seeds};
@@ -142,10 +142,14 @@ impl Mechanisms {
         memory::collect(seeds.iter().map(|&seed| mix(seed, node as u64)))
     }
 
-    pub fn noise(&self, table: &[&[f64]], family: &Family) -> Result<Noise> {
-        let fit = self.least_squares(table, family, self.gaps_of(family));
-        let values = self.outcomes[family.node].noise(&fit, || self.seeds(table, family.node))?;
-        Ok(Noise { values, is_fitted: !family.parents.is_empty() })
+    /// Of the graph in which each node has these `parents`.
+    pub fn misfit(&self, table: &[&[f64]], parents: impl Fn(usize) -> Vec<usize> + Sync) -> Result<Misfit> {
+        misfit(self.outcomes.len(), table[0].len(), |node| {
+            let family = self.moments.family(node, parents(node))?;
+            let fit = self.least_squares(table, &family, self.gaps_of(&family));
+            let values = self.outcomes[node].noise(&fit, || self.seeds(table, node))?;
+            Ok(Noise { values, is_fitted: !family.parents.is_empty() })
+        })
     }
 
     fn gains(&self, table: &[&[f64]], node: usize, parents: &[usize]) -> Result<Gains> {

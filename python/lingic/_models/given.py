@@ -48,6 +48,26 @@ class GivenTerms:
 
     def times(self, weights: Floats) -> Floats:
         """The weighted sums, which are NaN in a row with an unknown term. The constant may have no weight."""
-        sums: Floats = self.matrix[:, : len(weights)] @ weights
+        padded = np.zeros((self.matrix.shape[1], *weights.shape[1:]))
+        padded[: len(weights)] = weights
+        sums: Floats = self.matrix @ padded
         sums[~self.is_known] = np.nan
         return sums
+
+    def weights_for(self, sums: Floats) -> Floats:
+        """Those that give these `sums`, which may have gaps."""
+        from scipy.sparse.linalg import lsmr
+
+        design, sizes = self._scaled
+        is_present = ~np.isnan(sums)
+        design = design if is_present.all() else design[is_present]
+        found = lsmr(design, sums[is_present], atol=1e-12, btol=1e-12, conlim=0, maxiter=10_000)[0]
+        return np.asarray(found / sizes)
+
+    @cached_property
+    def _scaled(self) -> tuple[Any, Floats]:
+        """With columns of one length, on which an iterative solver is quick."""
+        from scipy.sparse.linalg import norm
+
+        sizes = norm(self.matrix, axis=0).clip(1)
+        return (self.matrix / sizes).tocsr(), sizes

@@ -55,7 +55,9 @@ def _moved(equations: Equations, settings: list[int]) -> list[int]:
 
 
 class _Bounds(NamedTuple):
-    """A discrete node that is a sum stays whole, not negative, or among its labels, if it was."""
+    """A discrete node that is a sum stays whole, not negative, or among its labels, if it was. A curved node
+    stays not negative.
+    """
 
     lowest: float
     highest: float
@@ -69,9 +71,8 @@ class _Bounds(NamedTuple):
 class _Before:
     """A moved node without the intervention."""
 
-    #: The parents' columns, and the mechanism's slopes on them.
+    #: The parents' columns.
     parents: list[int]
-    slopes: Floats
     #: What the mechanism takes, and the cells that its values stand for.
     index: Floats
     values: Floats
@@ -93,6 +94,10 @@ class _World:
         #: The moved nodes' new cells, and the changes in all the standardised columns.
         self.cells = {node: own.cells.copy() for node, own in self.nodes.items()}
         self.changes = np.zeros_like(rows.standardized)
+        #: The cells of the parents of curved nodes, without the intervention and with it.
+        shaped = {parent for node in moved if equations.curved(node) for parent in equations.parents[node]}
+        self.cells_before = {parent: rows.cells[parent].copy() for parent in shaped}
+        self.cells_after = {parent: rows.cells[parent].copy() for parent in shaped}
         #: By column, its nodes and how many steps back they lie.
         self.copies = defaultdict[Name, list[tuple[int, int]]](list)
         for node, name in enumerate(self.linear.sample.names):
@@ -112,18 +117,17 @@ class _World:
             else values
         )
         parents = self.linear.expand(self.equations.parents[node])
-        return _Before(
-            parents, self.equations.slopes(node)[1], index, values, cells, seeds, self._bounds(node)
-        )
+        return _Before(parents, index, values, cells, seeds, self._bounds(node))
 
     def _bounds(self, node: int) -> _Bounds:
         sample = self.linear.sample
         fitted = sample.table.columns[node]
         if node in sample.table.labels:
             return _Bounds(0, len(sample.table.labels[node].values) - 1, is_whole=True)
+        lowest = -np.inf if (fitted < 0).any() else 0
         if not sample.is_discrete(node):
-            return _Bounds(-np.inf, np.inf, is_whole=False)
-        return _Bounds(-np.inf if (fitted < 0).any() else 0, np.inf, is_whole=not (fitted % 1 > 0).any())
+            return _Bounds(lowest if self.equations.curved(node) else -np.inf, np.inf, is_whole=False)
+        return _Bounds(lowest, np.inf, is_whole=not (fitted % 1 > 0).any())
 
     def set(self, node: int, cells: Floats) -> None:
         """A cell that was missing, and is set to be so, has not changed."""
@@ -131,28 +135,43 @@ class _World:
         typical = np.where(np.isnan(old), self.linear.means[columns, None], old)
         change = raw_columns(cells, len(columns)) - typical
         change[:, np.isnan(cells) & np.isnan(old[0])] = 0
-        self._pass_on(node, np.arange(len(cells)), change)
+        self._pass_on(node, np.arange(len(cells)), change, self.rows.cells[node], cells)
 
     def respond(self, node: int, batch: Indices) -> None:
         own, mechanism = self.nodes[node], self.equations.mechanism(node)
         index, values, old = own.index[batch], own.values[batch], own.cells[batch]
-        shift = np.einsum("pr,pk->rk", self.changes[np.ix_(own.parents, batch)], own.slopes)
+        slopes = self.equations.slopes(node)
+        shift = np.einsum("pr,pk->rk", self.changes[np.ix_(own.parents, batch)], slopes.lines)
+        if len(slopes.shapes):
+            shift += self._change_of_shapes(node, batch).T @ slopes.shapes
         new = mechanism.counterfactuals(index, index + shift, values, own.seeds[batch])
         if mechanism.is_additive:
             new = np.where(
                 new == values, old, own.bounds.apply(old + (new - values) * self.linear.spreads[node])
             )
+        elif self.equations.is_continuous(node):
+            new = np.where(new == values, old, own.bounds.apply(new))
         self.cells[node][batch] = new
         width = len(self.linear.columns[node])
-        self._pass_on(node, batch, raw_columns(new, width) - raw_columns(old, width))
+        self._pass_on(node, batch, raw_columns(new, width) - raw_columns(old, width), old, new)
 
-    def _pass_on(self, node: int, batch: Indices, change: Floats) -> None:
-        """To the node's columns in these rows, and to its lags in the rows that follow them."""
+    def _change_of_shapes(self, node: int, batch: Indices) -> Floats:
+        before, after = (
+            self.equations.shapes(node, {own: cells[own][batch] for own in self.equations.parents[node]})
+            for cells in (self.cells_before, self.cells_after)
+        )
+        return after - before
+
+    def _pass_on(self, node: int, batch: Indices, change: Floats, old: Floats, new: Floats) -> None:
+        """To the node's columns and cells in these rows, and to its lags in the rows that follow them."""
         linear = self.linear
         for copy, steps in self.copies[linear.sample.names[node]]:
             columns, targets = linear.columns[copy], self.later[steps][batch]
             scaled = change[:, targets >= 0] * linear.scales[columns, None]
             self.changes[np.ix_(columns, targets[targets >= 0])] = scaled
+            if copy in self.cells_after:
+                self.cells_before[copy][targets[targets >= 0]] = old[targets >= 0]
+                self.cells_after[copy][targets[targets >= 0]] = new[targets >= 0]
 
 
 def _inverse(earlier: Indices) -> Indices:

@@ -75,7 +75,11 @@ class LinearModel:
         for node in self._equations.order:
             fitted |= self._equations.edges_into(node)
         return tuple(
-            replace(fitted[place[edge.cause], place[edge.effect]], settled=edge.settled)
+            replace(
+                fitted[place[edge.cause], place[edge.effect]],
+                settled=edge.settled,
+                confidence=edge.confidence,
+            )
             if edge.directed
             else replace(edge, weight=None, standardized_weight=None)
             for edge in self._found.edges
@@ -87,7 +91,7 @@ class LinearModel:
 
     @cached_property
     def _equations(self) -> Equations:
-        return Equations.of(self._found, self._linear)
+        return Equations.of(self._found, self._linear, as_claimed=False)
 
     @cached_property
     def _scale(self) -> Scale:

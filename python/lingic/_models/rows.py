@@ -39,8 +39,10 @@ class Rows:
         be typical.
         """
         parents = self.standardized[self.linear.expand(equations.parents[node])]
-        of_given, of_parents = equations.slopes(node)
+        of_given, of_shapes, of_parents = equations.slopes(node)
         index: Floats = np.einsum("pr,pk->rk", np.nan_to_num(parents) if fill else parents, of_parents)
+        if len(of_shapes):
+            index += equations.shapes(node, self.cells).T @ of_shapes
         if len(of_given):
             offsets = self.given.times(of_given)
             if fill and np.isnan(offsets).any():
@@ -90,16 +92,9 @@ class Scale:
     @cached_property
     def _weights(self) -> Floats:
         """Per column, the weights on the given terms that make the part which `linearize` took out."""
-        from scipy.sparse.linalg import lsmr, norm
-
-        linear, fitted = self.linear, Rows.fitted(self.linear)
-        sizes = norm(fitted.given.matrix, axis=0).clip(1)
-        design, weights = (fitted.given.matrix / sizes).tocsr(), np.zeros((len(sizes), len(linear.values)))
+        linear, fitted, weights = self.linear, Rows.fitted(self.linear), {}
         for node, columns in enumerate(linear.columns):
-            present = linear.whole_rows([node])
-            own = design[present]
             for column, raw in zip(columns, fitted.raw(node), strict=True):
                 part = raw - linear.means[column] - linear.spreads[column] * linear.values[column]
-                found = lsmr(own, part[present], atol=1e-12, btol=1e-12, conlim=0, maxiter=10_000)[0]
-                weights[:, column] = found / sizes
-        return weights
+                weights[column] = fitted.given.weights_for(part)
+        return np.column_stack([weights[column] for column in sorted(weights)])

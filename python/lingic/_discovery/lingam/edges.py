@@ -1,4 +1,4 @@
-"""From the search's fits to edges, and which of their directions are settled."""
+"""Which of the search's directions are settled."""
 
 from collections.abc import Set
 
@@ -7,9 +7,8 @@ import numpy as np
 from lingic import _core
 from lingic._discovery.problem import Problem
 from lingic._graphs.algorithms import Arrow
-from lingic._graphs.graph import Edge
 from lingic._graphs.orientation import Orientation
-from lingic._models.mechanisms import edge_pvalues
+from lingic._models import normality
 from lingic._models.misfit import Misfit
 
 #: Twice the log-likelihood ratio against the reverse direction.
@@ -20,22 +19,9 @@ CURVE_COST = 4.0
 STRONG = 100.0
 
 
-def to_edges(problem: Problem, fitted: list[_core.FittedEdge], settled: set[Arrow]) -> list[Edge]:
-    sample = problem.sample
-    names, spreads = sample.names, problem.linear.spreads.tolist()
-    loss, count, rows, regressors = np.reshape(
-        [(one.loss, one.parameters, one.rows, one.regressors) for one in fitted], (-1, 4)
-    ).T
-    by_law = [sample.is_discrete(one.effect) for one in fitted]
-    pvalues = edge_pvalues(problem.linear, loss, count, rows, regressors, by_law)
-    edges = []
-    for one, pvalue in zip(fitted, pvalues.tolist(), strict=True):
-        cause, effect, slope = one.cause, one.effect, None if one.parameters > 1 else one.slope
-        weight = None if slope is None else slope * spreads[effect] / spreads[cause]
-        edges.append(
-            Edge(names[cause], names[effect], True, weight, pvalue, slope, (cause, effect) in settled)
-        )
-    return edges
+def gaussian_nodes(pvalues: dict[int, float]) -> set[int]:
+    """The level is strict, since each node is a chance to take Gaussian noise for something else."""
+    return {node for node, pvalue in pvalues.items() if pvalue > normality.LEVEL / 20}
 
 
 def settled_arrows(

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from lingic._data.feedback import Progress
 from lingic._data.options import check_choice, check_flag
 from lingic._data.typing import Data, Name, NanPolicy
-from lingic._discovery.lingam.edges import direction_evidence, settled_arrows, to_edges
+from lingic._discovery.lingam.edges import direction_evidence, gaussian_nodes, settled_arrows
 from lingic._discovery.lingam.hidden import allow_hidden
 from lingic._discovery.lingam.order import MEASURES, RULES, Measure, greedy_order
 from lingic._discovery.lingam.search import Search
@@ -14,6 +14,7 @@ from lingic._discovery.problem import Lags, prepare
 from lingic._graphs.graph import CausalGraph
 from lingic._graphs.knowledge import Knowledge
 from lingic._models import normality
+from lingic._models.mechanisms import to_edges
 
 
 def direct_lingam(
@@ -117,14 +118,16 @@ def direct_lingam(
         fitted = search.keep(ordering(), prune)
     order, normal = search.core.order, search.gaussian_pvalues()
     near_gaussian = [node for node, pvalue in normal.items() if pvalue > normality.LEVEL]
-    # Stricter, since each node is a chance to take Gaussian noise for something else.
-    gaussian = {node for node, pvalue in normal.items() if pvalue > normality.LEVEL / 20}
+    gaussian = gaussian_nodes(normal)
     if hidden:
-        plain, evidence = to_edges(problem, fitted, set()), direction_evidence(problem, fitted, gaussian)
+        plain, evidence = (
+            to_edges(problem.linear, fitted, set()),
+            direction_evidence(problem, fitted, gaussian),
+        )
         order, edges, confounded = allow_hidden(problem, order, plain, evidence, bars)
     else:
         settled = settled_arrows(problem, fitted, search.misfit(), gaussian)
-        edges, confounded = to_edges(problem, fitted, settled), []
+        edges, confounded = to_edges(problem.linear, fitted, settled), []
     return problem.graph(
         edges,
         order=tuple(sample.names[node] for node in order) + problem.constants,

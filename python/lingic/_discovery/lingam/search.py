@@ -119,10 +119,6 @@ class Search:
     def gaussian_pvalues(self) -> dict[int, float]:
         return {node: normality.pvalue(*shape) for node, shape in self._shapes().items()}
 
-    def gaussian_nodes(self) -> set[int]:
-        """The level is strict, since each node is a chance to take Gaussian noise for something else."""
-        return {node for node, pvalue in self.gaussian_pvalues().items() if pvalue > normality.LEVEL / 20}
-
     def misfit(self) -> Misfit:
         """Of the latest edges. Nodes that have no causes by decree may be dependent."""
         is_root = self.problem.constraints.is_root
