@@ -1,4 +1,4 @@
-"""The odds that an arrow is right. Where the model holds they follow the evidence, and elsewhere the prior."""
+"""The odds that an arrow is right: by the evidence where the model holds, and elsewhere by the prior."""
 
 import numpy as np
 

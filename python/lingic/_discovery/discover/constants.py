@@ -10,4 +10,4 @@ class Constants(NamedTuple):
     terms: tuple[float, ...]
 
 
-FITTED = Constants(cues=(1.6, 0.7, 0.19, 0.35), terms=(0.9, 0.95, 2.0))
+FITTED = Constants(cues=(1.65, 0.74, 0.2, 0.28), terms=(1.14, 1.01, 1.45))

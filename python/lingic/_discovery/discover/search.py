@@ -9,7 +9,7 @@ import numpy as np
 from lingic import _core
 from lingic._data.feedback import Progress
 from lingic._data.typing import Floats
-from lingic._discovery.lingam.edges import settled_arrows
+from lingic._discovery.lingam.edges import gaussian_nodes, settled_arrows
 from lingic._discovery.lingam.order import greedy_order
 from lingic._discovery.lingam.search import Search
 from lingic._discovery.problem import Problem
@@ -42,7 +42,7 @@ def search(problem: Problem, leanings: Floats, progress: Progress) -> Found:
         return _with_curves(problem, lines, leanings, progress)
     if lines.lean(leanings):
         edges, misfit = lines.core.edges(lines.penalty), lines.misfit()
-    settled = settled_arrows(problem, edges, misfit, lines.gaussian_nodes())
+    settled = settled_arrows(problem, edges, misfit, gaussian_nodes(lines.gaussian_pvalues()))
     return Found(lines.core.order, edges, misfit, settled, partial(lines.keep, prune=True))
 
 
