@@ -67,5 +67,5 @@ KINDS = {
     "lines": lines("mixed"),
     "smooth curves": curves("smooth", "gaussian"),
     "monotone curves": curves("monotone", "gaussian"),
-    "bent columns": curves("bent", "mixed"),
+    "bent columns": curves("bent", "laplace"),
 }

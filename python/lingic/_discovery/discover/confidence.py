@@ -1,34 +1,55 @@
 """The odds that an arrow is right: by the evidence where the model holds, and elsewhere by the prior."""
 
+import statistics
+
 import numpy as np
 
 from lingic import _core
-from lingic._data.typing import Floats
+from lingic._data.typing import Floats, Indices, Mask
 from lingic._discovery.discover.search import Found
+from lingic._discovery.lingam.edges import LEAST_EVIDENCE
 
-#: Evidence, as twice a log-likelihood ratio: what chance can give, and what counts as one unit.
-CHANCE, UNIT = 6.0, 25.0
-#: How many units of evidence each of misfit, on the chi-squared scale, can fake.
+#: The evidence, as twice a log-likelihood ratio, that counts as one unit where the model holds.
+UNIT = 25.0
+#: How many such units each of misfit, on the chi-squared scale, can fake.
 FAKED = 10.0
+#: A misfit raises no doubt if the edges around it typically have this many times as much evidence. A scale
+#: that is a little off leaves such a misfit.
+DWARFED = 3.0
 
 
 def terms_of(edges: list[_core.FittedEdge], found: Found, lateness: Floats) -> Floats:
     """Per edge: whether the search `found` it this way round, or the other; the prior, as far as the model
     fails near the edge; and the evidence, against what that failure could fake.
     """
-    arrows = np.zeros((len(lateness), len(lateness)))
-    for edge in found.edges:
-        arrows[edge.cause, edge.effect] = 1
-    causes, effects = np.reshape([(edge.cause, edge.effect) for edge in edges], (-1, 2)).T.astype(np.int64)
-    is_near = (arrows + arrows.T + np.eye(len(arrows))) > 0
-    is_near = is_near[causes] | is_near[effects]
+    (causes, effects), arrows = _ends(edges), np.zeros((len(lateness), len(lateness)))
+    arrows[*_ends(found.edges)] = 1
+    is_joined = (arrows + arrows.T + np.eye(len(arrows))) > 0
+    is_near = is_joined[causes] | is_joined[effects]
     misfit = is_near @ (found.misfit.by_node * found.misfit.rows.max(axis=1)) / is_near.sum(axis=1)
-    evidence = np.array([edge.evidence for edge in edges])
-    evidence -= evidence.clip(-CHANCE, CHANCE)
+    doubt = misfit.copy()
+    doubt[misfit > 0] -= _typical_evidence(found.edges, is_near[misfit > 0]) / DWARFED
+    doubt = doubt.clip(0)
     return np.column_stack(
         [
             arrows[causes, effects] - arrows[effects, causes],
-            (lateness[effects] - lateness[causes]) * misfit / (1 + misfit),
-            np.arcsinh(evidence / UNIT / (1 + FAKED * misfit)),
+            (lateness[effects] - lateness[causes]) * doubt / (1 + doubt),
+            np.arcsinh(_beyond_chance(edges) / UNIT / (1 + FAKED * misfit)),
         ]
     )
+
+
+def _ends(edges: list[_core.FittedEdge]) -> Indices:
+    return np.array([[edge.cause for edge in edges], [edge.effect for edge in edges]], np.int64)
+
+
+def _beyond_chance(edges: list[_core.FittedEdge]) -> Floats:
+    evidence = np.array([edge.evidence for edge in edges])
+    return np.asarray(evidence - evidence.clip(-LEAST_EVIDENCE, LEAST_EVIDENCE))
+
+
+def _typical_evidence(edges: list[_core.FittedEdge], neighbourhoods: Mask) -> Floats:
+    """The median among the edges within each. Those from a past value were never judged, and do not count."""
+    judged = [edge for edge in edges if edge.evidence]
+    evidence, is_within = _beyond_chance(judged).clip(0), neighbourhoods[:, _ends(judged)].all(axis=1)
+    return np.array([statistics.median(evidence[own].tolist() or [0]) for own in is_within])
