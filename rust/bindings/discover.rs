@@ -63,6 +63,15 @@ impl Discover {
         self.with_table(py, |inner, table| inner.sweep(table))
     }
 
+    fn shake(&mut self, py: Python, seed: u64) -> PyResult<()> {
+        self.with_table(py, |inner, table| inner.shake(table, seed))
+    }
+
+    #[getter]
+    fn edge_count(&self) -> usize {
+        self.inner.edge_count()
+    }
+
     fn misfit(&mut self, py: Python) -> PyResult<Misfit> {
         Ok(matrices(py, self.with_table(py, |inner, table| inner.misfit(table))?))
     }

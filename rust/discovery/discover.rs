@@ -59,6 +59,14 @@ impl Discover {
         self.search.sweep(&selector(table, &self.fits, &self.knowledge), &score, Some(nanos(table)))
     }
 
+    pub fn shake(&mut self, table: &[&[f64]], seed: u64) -> Result<()> {
+        self.search.shake(&selector(table, &self.fits, &self.knowledge), &score, seed)
+    }
+
+    pub fn edge_count(&self) -> usize {
+        self.search.edge_count()
+    }
+
     pub fn misfit(&self, table: &[&[f64]]) -> Result<Misfit> {
         let (families, curves) = (&self.search.families, &self.fits.curves);
         misfit(families.len(), table[0].len(), |node| curves.noise(table, &families[node].fit))

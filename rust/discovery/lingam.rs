@@ -44,7 +44,7 @@ impl Lingam {
     }
 
     pub fn edge_count(&self) -> usize {
-        self.search.families.iter().map(|family| family.parents.len()).sum()
+        self.search.edge_count()
     }
 
     pub fn wake(&mut self) {

@@ -102,6 +102,10 @@ impl<F: Parented> Search<F> {
         Ok(total)
     }
 
+    pub fn edge_count(&self) -> usize {
+        self.families.iter().map(|family| family.parents().len()).sum()
+    }
+
     /// The cause's parents, and those of the effect's that could be the cause's too.
     pub fn shared_parents(&self, cause: usize, effect: usize) -> Vec<usize> {
         let Self { order, families, .. } = self;

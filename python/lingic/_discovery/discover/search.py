@@ -1,6 +1,7 @@
 """The order that the likelihood prefers: with lines where they fit, and otherwise with curves."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,19 +10,20 @@ import numpy as np
 from lingic import _core
 from lingic._data.feedback import Progress
 from lingic._data.typing import Floats
-from lingic._discovery.lingam.edges import gaussian_nodes, settled_arrows
+from lingic._discovery.lingam.edges import LEAST_EVIDENCE, gaussian_nodes, settled_arrows
 from lingic._discovery.lingam.order import greedy_order
-from lingic._discovery.lingam.search import Search
+from lingic._discovery.lingam.search import Search, shake
 from lingic._discovery.problem import Problem
 from lingic._graphs.algorithms import Arrow
 from lingic._models.curves import curves_of
 from lingic._models.linear import Linear
-from lingic._models.mechanisms import mechanisms_of
 from lingic._models.misfit import Misfit
 
 #: On over twice as many rows, these find the order first. All the rows then look again at the edges that have
 #: less than this evidence for each of those.
 PILOT_ROWS, CLEAR_SHARE = 3000, 0.005
+#: A shake with curves takes as long as a search, so only this many may fail in a row.
+PATIENCE = 2
 
 
 class Found(NamedTuple):
@@ -35,52 +37,77 @@ class Found(NamedTuple):
 
 def search(problem: Problem, leanings: Floats, progress: Progress) -> Found:
     """An order gains ``leanings[a, b]`` by having a before b."""
-    lines = Search(problem, progress)
-    edges = lines.refine(partial(greedy_order, problem, "lingic", "difference", progress), False, True)
-    # A law for few values fits almost anything, so it can hide a curve or a spread the other way round.
-    if any(problem.sample.is_discrete(edge.effect) for edge in edges) or not (misfit := lines.misfit()).holds:
-        return _with_curves(problem, lines, leanings, progress)
-    if lines.lean(leanings):
-        edges, misfit = lines.core.edges(lines.penalty), lines.misfit()
-    settled = settled_arrows(problem, edges, misfit, gaussian_nodes(lines.gaussian_pvalues()))
-    return Found(lines.core.order, edges, misfit, settled, partial(lines.keep, prune=True))
+    pilot = _pilot(problem)
+    for own in filter(None, (pilot, problem)):
+        lines = Search(own, progress)
+        edges = lines.refine(partial(greedy_order, own, "lingic", "difference", progress), False, True)
+        # A law for few values fits almost anything, so it can hide a curve or a spread the other way round.
+        if any(own.sample.is_discrete(edge.effect) for edge in edges) or not (misfit := lines.misfit()).holds:
+            break
+    else:
+        if lines.lean(leanings):
+            edges, misfit = lines.core.edges(lines.penalty), lines.misfit()
+        settled = settled_arrows(problem, edges, misfit, gaussian_nodes(lines.gaussian_pvalues()))
+        return Found(lines.core.order, edges, misfit, settled, partial(lines.keep, prune=True))
+
+    def curves_on(own: Problem) -> _CurvedSearch:
+        return _CurvedSearch(lines if own is lines.problem else Search(own, progress), leanings)
+
+    curves = curves_on(pilot or problem)
+    found = curves.search_from(lines.core.order)
+    return curves_on(problem).confirm(found.order) if pilot else found
 
 
-def _with_curves(problem: Problem, lines: Search, leanings: Floats, progress: Progress) -> Found:
-    def started(linear: Linear, mechanisms: _core.Mechanisms, order: list[int]) -> _core.Discover:
-        core = _core.Discover(curves_of(linear, mechanisms, lines.roots), *lines.knowledge)
-        core.set_prior(leanings)
-        core.start(order)
-        return core
+class _CurvedSearch:
+    def __init__(self, lines: Search, leanings: Floats) -> None:
+        self.problem, self.progress = lines.problem, lines.progress
+        curves = curves_of(self.problem.linear, lines.mechanisms, lines.roots)
+        self.core = _core.Discover(curves, *lines.knowledge)
+        self.core.set_prior(leanings)
 
-    def climb(core: _core.Discover) -> None:
+    def search_from(self, order: list[int]) -> Found:
+        self.core.start(order)
+        found = self._climb()
+        # Noise that is Gaussian on its scale gives the search no slope to follow among equivalent graphs.
+        unclear = sum(0 < abs(edge.evidence) < LEAST_EVIDENCE for edge in found.edges)
+        if found.misfit.holds and unclear > max(len(found.edges) / 2, 2):
+            shake(self.core, PATIENCE, self.progress)
+            found = self._climb()
+        return found
+
+    def confirm(self, order: list[int]) -> Found:
+        """From the pilot's order, in which only the ends of unclear edges try to move."""
+        least = CLEAR_SHARE * self.problem.linear.rows
+        unclear = [edge for edge in self.edges_of(order) if edge.evidence < least]
+        self.core.wake_only([end for edge in unclear for end in (edge.cause, edge.effect)])
+        return self._climb()
+
+    def edges_of(self, order: list[int]) -> list[_core.FittedEdge]:
+        self.core.start(order)
+        return self.core.edges()
+
+    def _climb(self) -> Found:
         """Every move lowers the score, so this ends."""
-        with progress.stage("Fitting curves", None, "move") as advance:
-            while moved := core.sweep():
+        with self.progress.stage("Fitting curves", None, "move") as advance:
+            while moved := self.core.sweep():
                 advance(moved)
-
-    def edges_of(order: list[int]) -> list[_core.FittedEdge]:
-        core.start(order)
-        return core.edges()
-
-    linear, order = problem.linear, lines.core.order
-    if has_pilot := linear.sample.table.rows > 2 * PILOT_ROWS:
-        pilot = _pilot(linear)
-        climb(core := started(pilot, mechanisms_of(pilot, lines.roots), order))
-        order = core.order
-    core = started(linear, lines.mechanisms, order)
-    if has_pilot:
-        unclear = [edge for edge in core.edges() if edge.evidence < CLEAR_SHARE * linear.rows]
-        core.wake_only([end for edge in unclear for end in (edge.cause, edge.effect)])
-    climb(core)
-    edges, is_root = core.edges(), problem.constraints.is_root
-    misfit = Misfit(*core.misfit()).without(is_root[:, None] & is_root)
-    return Found(core.order, edges, misfit, settled_arrows(problem, edges, misfit), edges_of)
+        edges, is_root = self.core.edges(), self.problem.constraints.is_root
+        misfit = Misfit(*self.core.misfit()).without(is_root[:, None] & is_root)
+        return Found(
+            self.core.order, edges, misfit, settled_arrows(self.problem, edges, misfit), self.edges_of
+        )
 
 
-def _pilot(linear: Linear) -> Linear:
-    """A few of the rows, picked by their own cells so that their order does not matter."""
+def _pilot(problem: Problem) -> Problem | None:
+    """A few of many rows, picked by their own cells so that their order does not matter. None if they would
+    miss all of a column's rare values.
+    """
+    linear = problem.linear
+    if linear.sample.table.rows <= 2 * PILOT_ROWS:
+        return None
     # A category's indicators depend on how its labels sort.
     numbers = [own[0] for own in linear.columns if len(own) == 1]
     seeds = _core.row_seeds(linear.values[numbers or slice(None)])
-    return Linear.of(linear.sample.take(np.argpartition(seeds, PILOT_ROWS)[:PILOT_ROWS]))
+    few = Linear.of(linear.sample.take(np.argpartition(seeds, PILOT_ROWS)[:PILOT_ROWS]))
+    is_usable = all(few.spreads[own].any() for own in few.columns) and few.rows > PILOT_ROWS / 4
+    return replace(problem, linear=few) if is_usable else None

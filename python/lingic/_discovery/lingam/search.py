@@ -97,15 +97,7 @@ class Search:
     def _shake(self) -> None:
         """Gaussian noise gives the search no slope to follow among equivalent graphs."""
         self._climb(gaussian=True)
-        fewest, futile = self.core.edge_count, 0
-        with self.progress.stage("Shaking", None, "try") as advance:
-            for seed in range(3 * PATIENCE):
-                self.core.shake(seed)
-                futile = 0 if self.core.edge_count < fewest else futile + 1
-                fewest = min(fewest, self.core.edge_count)
-                advance(1)
-                if futile == min(PATIENCE, len(self.free) // 2 + 1):
-                    break
+        shake(self.core, min(PATIENCE, len(self.free) // 2 + 1), self.progress)
 
     def _looks_gaussian(self) -> bool:
         if len(self.free) < 2 or any(map(self.problem.sample.is_discrete, self.free)):
@@ -138,6 +130,19 @@ class Search:
         doubts = {(edge.cause, edge.effect): -edge.evidence for edge in edges}
         suspects = sorted((arrow for arrow in doubts if doubts[arrow] > 0), key=lambda arrow: -doubts[arrow])
         return suspects[: 6 + len(self.free) // 10]
+
+
+def shake(core: _core.Lingam | _core.Discover, patience: int, progress: Progress) -> None:
+    """Until so many tries in a row have saved no edge."""
+    fewest, futile = core.edge_count, 0
+    with progress.stage("Shaking", None, "try") as advance:
+        for seed in range(3 * PATIENCE):
+            core.shake(seed)
+            futile = 0 if core.edge_count < fewest else futile + 1
+            fewest = min(fewest, core.edge_count)
+            advance(1)
+            if futile == patience:
+                break
 
 
 def _by_column(matrix: np.ndarray) -> list[list[int]]:
