@@ -72,9 +72,12 @@ impl Variable {
         let (basis, responses) = (Arc::new(basis), Default::default());
         let mut own = Self { basis, placed, size, scales, adjusted: Vec::new(), responses };
         if let Some(ranks) = ranks.filter(|_| may_be_effect && !is_discrete && cells.len() > gaps.len() + 1) {
-            if ranks.ends.len() < ranks.order.len() {
-                let untied = untied(&own.placed, &ranks, gaps, &seeds()?)?;
-                own.responses.iter_mut().zip(untied).for_each(|(own, values)| own.untied = Some(values));
+            let seeds = (ranks.ends.len() < ranks.order.len()).then(seeds).transpose()?.unwrap_or_default();
+            if own.scales.contains(&SCORE) {
+                own.responses[SCORE].untied = Some(exact_scores(cells.len(), &ranks, gaps, &seeds)?);
+            }
+            if !seeds.is_empty() {
+                own.responses[VALUE].untied = Some(untied(&own.placed.values, &ranks, gaps, &seeds)?);
             }
             for &scale in &own.scales {
                 own.responses[scale].deviance = deviance(&mut without(own.plain(scale).into(), gaps)?)?;
@@ -166,26 +169,30 @@ fn bend(placed: &Placed, gaps: &[usize]) -> Result<f64> {
     Ok(scores.len() as f64 * (1.0 - shared))
 }
 
-/// The scores and the values, with each tied row at a random place between its neighbours.
-fn untied(placed: &Placed, ranks: &Ranks, gaps: &[usize], seeds: &[u64]) -> Result<[Vec<f64>; 2]> {
-    let (mut scores, mut values) = (memory::copy(&placed.scores)?, memory::copy(&placed.values)?);
-    let (rows, ties) = (Vec::from_iter(whole_rows(values.len(), gaps)), Vec::from_iter(ranks.ties()));
-    let level = |tie: usize| placed.values[rows[ties[tie][0] as usize]];
-    let (mut moved, mut scaled, mut below) = (Vec::new(), Vec::new(), 0);
-    for (tie, own) in ties.iter().enumerate() {
-        // The nearer neighbour shows the rounding. The other may lie across a true gap.
-        let beside = [tie.wrapping_sub(1), tie + 1].into_iter().filter(|&other| other < ties.len());
-        let step = beside.map(|other| (level(other) - level(tie)).abs()).reduce(f64::min).unwrap_or(0.0);
-        for row in own.iter().map(|&place| rows[place as usize]).filter(|_| own.len() > 1) {
-            let share = draws(seeds[row])();
-            values[row] += step * (share - 0.5);
-            moved.push(row);
-            scaled.push(
-                (2.0 * (below as f64 + share * (own.len() - 1) as f64) + 1.0) / rows.len() as f64 - 1.0,
-            );
+/// Each row's own normal score, with ties broken at random. Those on the knots keep the column's finest peaks.
+fn exact_scores(n: usize, ranks: &Ranks, gaps: &[usize], seeds: &[u64]) -> Result<Vec<f64>> {
+    let (mut scaled, rows, mut below) = (memory::filled(0.0, n)?, Vec::from_iter(whole_rows(n, gaps)), 0);
+    for own in ranks.ties() {
+        for row in own.iter().map(|&place| rows[place as usize]) {
+            let within = if own.len() > 1 { draws(seeds[row])() * (own.len() - 1) as f64 } else { 0.0 };
+            scaled[row] = (2.0 * (below as f64 + within) + 1.0) / rows.len() as f64 - 1.0;
         }
         below += own.len();
     }
-    moved.into_iter().zip(normal_scores(scaled)).for_each(|(row, score)| scores[row] = score);
-    Ok([scores, values])
+    Ok(normal_scores(scaled))
+}
+
+/// With each tied row at a random place between its neighbours.
+fn untied(values: &[f64], ranks: &Ranks, gaps: &[usize], seeds: &[u64]) -> Result<Vec<f64>> {
+    let (rows, ties) = (Vec::from_iter(whole_rows(values.len(), gaps)), Vec::from_iter(ranks.ties()));
+    let (mut moved, level) = (memory::copy(values)?, |tie: usize| values[rows[ties[tie][0] as usize]]);
+    for (tie, own) in ties.iter().enumerate().filter(|(_, own)| own.len() > 1) {
+        // The nearer neighbour shows the rounding. The other may lie across a true gap.
+        let beside = [tie.wrapping_sub(1), tie + 1].into_iter().filter(|&other| other < ties.len());
+        let step = beside.map(|other| (level(other) - level(tie)).abs()).reduce(f64::min).unwrap_or(0.0);
+        for row in own.iter().map(|&place| rows[place as usize]) {
+            moved[row] += step * (draws(seeds[row])() - 0.5);
+        }
+    }
+    Ok(moved)
 }
