@@ -1,11 +1,12 @@
 """A graph with weights that were fitted to data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lingic._data.cells import Origin, large_integers, to_array, to_floats
 from lingic._data.convert import Columns
@@ -25,7 +26,11 @@ from lingic._models.equations import Equations
 from lingic._models.interventions import intervene
 from lingic._models.latents import with_loadings
 from lingic._models.linear import Linear
+from lingic._models.partial import AdditiveFit, fit_additive
 from lingic._models.rows import Scale
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class LinearModel:
@@ -161,14 +166,41 @@ class LinearModel:
         typed = {name: typed_like(columns[name], new[name], orders.get(name, ())) for name in new}
         return like(rows, typed, keep_others=True)
 
+    def plot(self, node: Name, ax: "Axes | Iterable[Axes] | None" = None) -> NDArray[np.object_]:
+        """Draw a panel for each parent of a node: its line or curve, a 95% band, and the partial residuals.
+
+        The curve is the node's mean with that parent set to each value and the other parents as they are,
+        from an additive least-squares regression. The band is pointwise, and allows for unequal spread.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, or a list or array of them, optional
+            One for each parent, in the order of ``graph.nodes``.
+
+        Returns
+        -------
+        numpy.ndarray
+            The Axes, in one dimension.
+        """
+        from lingic.plot._partial import panels
+
+        return panels(self._additive_fit(node), ax)
+
     def __repr__(self) -> str:
         return f"LinearModel of a {self.graph}"
 
-    def _read(self, rows: Data) -> Columns:
+    def _additive_fit(self, node: Name) -> AdditiveFit:
+        self._check_directed()
+        return fit_additive(self._equations, node, self._origins)
+
+    def _check_directed(self) -> None:
         if self._found.latents or not all(edge.directed for edge in self._found.edges):
             raise ValueError(
                 "this needs directed edges among observed nodes. For pc's graph, fit graph.to_dag()"
             )
+
+    def _read(self, rows: Data) -> Columns:
+        self._check_directed()
         nodes = list(dict.fromkeys(map(column_of, self._found.nodes)))
         series = read_series(rows, self._sample.reading, nodes, fewest=1)
         names = list(series.names or ())
