@@ -1,9 +1,11 @@
 """How a node's mean follows each parent, with the others held: an additive least-squares regression."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 from scipy.special import stdtrit
 
 from lingic import _core
@@ -16,11 +18,18 @@ from lingic._data.typing import Floats, Indices, Name
 from lingic._models.curves import curves_of
 from lingic._models.equations import Equations
 from lingic._models.given import GivenTerms
+from lingic._models.mechanisms import edge_penalty
 from lingic._models.regression import inverse_root
 
 CONFIDENCE_LEVEL = 0.95
 #: A curve goes through about this many of its parent's values at most.
 GRID_SIZE = 200
+#: How many more terms a curve gets in the fit that estimates its bias.
+FINER_TERMS = 4
+
+#: Per parent, its regressors, one to a row.
+type Shapes = dict[int, Floats]
+type Regress = Callable[[Shapes], _Regression]
 
 
 @dataclass(frozen=True)
@@ -38,7 +47,7 @@ class Partial:
     parent: Column
     #: Rising values that the parent takes.
     grid: Floats
-    #: Both are NaN where the other parents, or what is given, leave the mean open.
+    #: Both are NaN if the other parents, or what is given, leave its effect open.
     means: Floats
     margins: Floats
     #: Per row, the mean at its own value of the parent, plus its residual.
@@ -59,9 +68,17 @@ def fit_additive(equations: Equations, name: Name, origins: Mapping[Name, Origin
     rows = np.arange(table.rows)[linear.whole_rows([node, *parents])]
     _check_spare_rows(name, len(rows), len(rows) - len(linear.expand(parents)) - 1)
     cells = {place: table.columns[place][rows] for place in [node, *parents]}
-    shapes = curves_of(linear, equations.core).shapes_of_mean(node, parents)
-    regressors, owners = np.array(shapes.regressors(cells)), np.array(shapes.owners)
-    regression = _Regression(name, cells[node], regressors, equations.given, rows)
+
+    def regress(shapes: Shapes) -> _Regression:
+        return _Regression(name, cells[node], shapes, equations.given, rows)
+
+    found = curves_of(linear, equations.core).shapes_of_mean(node, parents)
+    regressors, owners = np.array(found.regressors(cells)), np.array(found.owners)
+    fit = regress({parent: regressors[owners == parent] for parent in parents})
+    numbers = {parent: cells[parent] for parent in parents if not table.categories[parent]}
+    fit = _straightened(fit, numbers, regress, edge_penalty(linear))
+    finer = _finer(fit, numbers, regress)
+    lines = regress(fit.shapes | {parent: own[None] for parent, own in numbers.items()})
 
     def origin(place: int) -> float:
         return float(origins.get(column_of(table.names[place]), 0))
@@ -71,15 +88,55 @@ def fit_additive(equations: Equations, name: Name, origins: Mapping[Name, Origin
 
     level, partials = cells[node].mean() + origin(node), []
     for parent in parents:
-        is_own = owners == parent
-        changes = regressors[is_own] - regressors[is_own].mean(axis=1, keepdims=True)
-        on_grid = _grid_rows(cells[parent], every=parent in table.labels)
-        contrasts = np.zeros((len(on_grid), len(owners)))
-        contrasts[:, is_own] = changes[:, on_grid].T
-        heights, margins = level + regression.slopes[is_own] @ changes, regression.margins(contrasts)
-        means, own = np.where(np.isnan(margins), np.nan, heights[on_grid]), column(parent)
-        partials.append(Partial(own, own.cells[on_grid], means, margins, heights + regression.residuals))
-    return AdditiveFit(column(node), regression.residuals, partials)
+        own, on_grid = column(parent), _grid_rows(cells[parent], every=parent in table.labels)
+        changes = fit.changes(parent)
+        errors = fit.errors(parent, on_grid)
+        if np.isnan(lines.errors(parent, on_grid)).any():
+            # Copies of one column may have got different shapes, but that does not tell them apart.
+            errors[:] = np.nan
+        elif not np.isnan(finer.errors(parent, on_grid)).any():
+            # The shapes only come near the true curve. The finer ones estimate that bias.
+            errors = np.hypot(errors, (finer.changes(parent) - changes)[on_grid])
+        means = np.where(np.isnan(errors), np.nan, level + changes[on_grid])
+        margins = stdtrit(fit.degrees, (1 + CONFIDENCE_LEVEL) / 2) * errors
+        partials.append(Partial(own, own.cells[on_grid], means, margins, level + changes + fit.residuals))
+    return AdditiveFit(column(node), fit.residuals, partials)
+
+
+def _straightened(
+    fit: _Regression, numbers: Mapping[int, Floats], regress: Regress, penalty: float
+) -> _Regression:
+    """With a line for each shape that beats it by less than `penalty`.
+
+    A line in the normal scores costs no more parameters than a straight one, so it can win by chance.
+    """
+    for parent, cells in numbers.items():
+        if not _is_line(fit.shapes[parent], cells):
+            straight = regress(fit.shapes | {parent: cells[None]})
+            if straight.unexplained <= fit.unexplained * np.exp(penalty / fit.degrees):
+                fit = straight
+    return fit
+
+
+def _finer(fit: _Regression, numbers: Mapping[int, Floats], regress: Regress) -> _Regression:
+    """With polynomials of the next few degrees beside each curve, in the ranks of its parent."""
+    finer = {}
+    for parent, cells in numbers.items():
+        if not _is_line(shape := fit.shapes[parent], cells):
+            _, places, counts = np.unique(cells, return_inverse=True, return_counts=True)
+            ranks = (2 * counts.cumsum() - counts)[places] / len(cells) - 1
+            polynomials = legvander(ranks, len(shape) + FINER_TERMS - 1).T
+            finer[parent] = np.vstack([shape, polynomials[-FINER_TERMS:]])
+    has_room = fit.degrees > 2 * FINER_TERMS * len(finer)
+    return regress(fit.shapes | finer) if finer and has_room else fit
+
+
+def _is_line(shape: Floats, cells: Floats) -> bool:
+    if len(shape) > 1:
+        return False
+    values = np.empty((2, len(cells)))
+    _core.standardize([shape[0], cells], values)
+    return np.allclose(values[0], values[1])
 
 
 def _checked_node(equations: Equations, name: Name) -> int:
@@ -122,13 +179,13 @@ def _grid_rows(cells: Floats, *, every: bool) -> Indices:
 
 
 class _Regression:
-    """Of a node on regressors that may be collinear, one to a row, and on these `rows` of what is given."""
+    """Of a node on shapes that may be collinear, and on these `rows` of what is given."""
 
-    def __init__(
-        self, name: Name, cells: Floats, regressors: Floats, given: GivenTerms, rows: Indices
-    ) -> None:
-        count, values = len(cells), np.empty((1 + len(regressors), len(cells)))
-        spreads, _ = _core.standardize([cells, *regressors], values)
+    def __init__(self, name: Name, cells: Floats, shapes: Shapes, given: GivenTerms, rows: Indices) -> None:
+        self.shapes = shapes
+        self._owners = np.array([parent for parent, shape in shapes.items() for _ in shape])
+        count, values = len(cells), np.empty((1 + len(self._owners), len(cells)))
+        spreads, _ = _core.standardize([cells, *chain(*shapes.values())], values)
         given_rank = _take_out(given, rows, values)
         y, xs = values[0], values[1:]
         self._unit, self._scales = spreads[0], 1 / np.where(spreads[1:] > 0, spreads[1:], np.inf)
@@ -137,24 +194,36 @@ class _Regression:
         self._projection = self._root @ self._root.T @ moments
         # With the constant these are orthonormal, so that each weight is a plain mean over the rows.
         directions = np.vstack([np.ones(count), self._root.T @ xs])
-        self._degrees = count - len(directions) - given_rank
-        _check_spare_rows(name, count, self._degrees)
+        self.degrees = count - len(directions) - given_rank
+        _check_spare_rows(name, count, self.degrees)
         weights = directions @ y / count
         residuals = y - weights @ directions
         leverages = np.einsum("ij,ij->j", directions, directions) / count
-        variances = _row_variances(residuals, leverages, given_rank / count, self._degrees)
+        variances = _row_variances(residuals, leverages, given_rank / count, self.degrees)
         self._covariance = (directions * variances) @ directions.T / count**2
-        self.slopes: Floats = self._unit * self._scales * (self._root @ weights[1:])
+        self._slopes = self._root @ weights[1:]
         self.residuals: Floats = self._unit * residuals
+        #: As a share of the node's variance.
+        self.unexplained = float(residuals @ residuals / count)
 
-    def margins(self, contrasts: Floats) -> Floats:
-        """Per row of changes in the regressors from their means, half the interval for the node's mean."""
-        scaled = contrasts * self._scales
-        pulls = np.column_stack([np.ones(len(scaled)), scaled @ self._root])
-        errors = np.sqrt(np.einsum("ij,ij->i", pulls @ self._covariance, pulls).clip(0))
-        is_identified = np.abs(scaled @ self._projection - scaled).max(axis=1) < 1e-4
-        score = stdtrit(self._degrees, (1 + CONFIDENCE_LEVEL) / 2)
-        return np.where(is_identified, score * self._unit * errors, np.nan)
+    def _standardized(self, parent: int) -> Floats:
+        shape = self.shapes[parent]
+        return np.asarray((shape.T - shape.mean(axis=1)) * self._scales[self._owners == parent])
+
+    def changes(self, parent: int) -> Floats:
+        """Per row, what this parent adds to the node's overall mean."""
+        return np.asarray(self._unit * (self._standardized(parent) @ self._slopes[self._owners == parent]))
+
+    def errors(self, parent: int, rows: Indices) -> Floats:
+        """The standard errors of the overall mean plus those changes. They are NaN if the effect is open."""
+        contrasts = np.zeros((len(rows), len(self._owners)))
+        contrasts[:, self._owners == parent] = self._standardized(parent)[rows]
+        if not np.allclose(contrasts @ self._projection, contrasts, atol=1e-4):
+            return np.full(len(rows), np.nan)
+        pulls = np.column_stack([np.ones(len(rows)), contrasts @ self._root])
+        return np.asarray(
+            self._unit * np.sqrt(np.einsum("ij,ij->i", pulls @ self._covariance, pulls).clip(0))
+        )
 
 
 def _take_out(given: GivenTerms, rows: Indices, values: Floats) -> int:

@@ -37,6 +37,7 @@ def panels(fit: AdditiveFit, ax: Axes | Iterable[Axes] | None) -> NDArray[np.obj
         panel.spines[["top", "right"]].set_visible(False)
         _name_parent(panel, partial)
         if np.isnan(partial.means).all():
+            panel.set_xticks([])
             note = "The other parents, or what is given,\nleave this effect open"
             panel.text(0.5, 0.5, note, transform=panel.transAxes, ha="center", color=GREY, fontsize=9)
         else:
@@ -78,7 +79,7 @@ def _checked_axes(fit: AdditiveFit, ax: Axes | Iterable[Axes]) -> list[Axes]:
 
 def _share_labels(found: list[Axes]) -> None:
     """In a figure of our own: one legend, and the node's name once on each line."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for panel in found:
         handles, labels = panel.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
@@ -86,9 +87,9 @@ def _share_labels(found: list[Axes]) -> None:
             panel.set_ylabel("")
             panel.tick_params(labelleft=False)
     if entries:
-        style: dict[str, Any] = {"frameon": False, "fontsize": 8, "columnspacing": 1, "handletextpad": 0.4}
+        style: dict[str, Any] = {"loc": "outside upper center", "frameon": False, "fontsize": 8}
         across = 2 if len(found) == 1 and len(entries) > 3 else len(entries)
-        found[0].figure.legend(entries.values(), entries, loc="outside upper center", ncols=across, **style)
+        found[0].figure.legend(entries.values(), entries, ncols=across, **style)
 
 
 def _shown_rows(node: Column) -> Indices:
@@ -197,10 +198,10 @@ def _use_logarithms(ax: Axes, values: Floats) -> None:
     if values[0] > 0:
         ax.set_xscale("log")
     else:
-        # It is linear up to a power of ten, so that zero has a place and the ticks are evenly spaced.
-        small = np.quantile(np.abs(values[values != 0]), 0.1)
+        # It is linear around zero. With both signs that takes in the bulk, which would else be torn in two.
+        small = np.quantile(np.abs(values[values != 0]), 0.1 if values[0] == 0 else 0.75)
         ax.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10(small)))
-    ax.xaxis.get_major_locator().set_params(numticks=7)
+    ax.locator_params("x", numticks=7)
     ax.xaxis.set_minor_formatter(NullFormatter())
 
 
