@@ -151,7 +151,7 @@ def test_fit_gives_the_edges_that_were_found(rng):
 def test_check_finds_a_curve_into_a_discrete_node(record, rng):
     x, noise = rng.uniform(-1, 1, 1000), rng.laplace(0, 0.3, 1000)
     check = PAIR.check({"x": x, "y": record(3 * x**2 + noise)})
-    assert check.dependent == ("y",) and "Curved: x -> y" in str(check)
+    assert check.dependent == ("y",) and "curved in x -> y" in str(check)
 
 
 @pytest.mark.parametrize("noise", ["uniform", "exponential", "t3"])

@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations, islice
+from typing import Literal
 
 import numpy as np
+from scipy.special import chdtri
 
 from lingic import _core
 from lingic._data.options import check_number
 from lingic._data.text import joined
-from lingic._data.typing import Data, Name
+from lingic._data.typing import Data, Floats, Name
 from lingic._graphs.graph import CausalGraph
 from lingic._independence.kernel import Lingic
 from lingic._models import normality
@@ -18,9 +20,14 @@ from lingic._models.check_result import GraphCheck, serial_advice
 from lingic._models.implications import Finding, Implications, PanelImplications, serial_nodes
 from lingic._models.latents import Subsets, indicator_table
 from lingic._models.linear import Linear
+from lingic._models.misfit import Misfit
 
 #: A cluster has too many subsets to test them all.
 MOST_SUBSETS = 200
+#: The advice names a curve or a changing spread that shows at this level.
+FAULT_LEVEL = 0.01
+
+type Fault = Literal["curve", "spread", "structure"]
 
 
 def check(
@@ -33,12 +40,12 @@ def check(
         linear = Linear.of(sample)
         found, own = list(_clusters(graph, linear)), list[Finding]()
         errors = dict(enumerate(linear.values[: sample.size]))
-        serial = serial_nodes(sample, errors)
+        serial, misfit = serial_nodes(sample, errors), None
     else:
         is_panel = graph.lags and graph.unit is not None
         implied = (PanelImplications if is_panel else Implications)(graph, Linear.of(sample))
         own, errors, serial = implied.against_parents(), implied.errors, implied.serial()
-        found = own + implied.against_others()
+        found, misfit = own + implied.against_others(), implied.misfit()
     names = sample.names
     failed = sorted((one for one in found if one.pvalue * len(found) <= alpha), key=lambda one: one.pvalue)
     by_node = defaultdict[Name, list[float]](list)
@@ -67,40 +74,60 @@ def check(
         _core.repeated_share(sample.table.columns),
         len(found),
         tuple(advice),
+        None if misfit is None else misfit.overall,
+        {} if misfit is None else _by_name(misfit, names),
     )
 
 
+def _by_name(misfit: Misfit, names: tuple[Name, ...]) -> dict[Name, float]:
+    tested = np.flatnonzero(misfit.degrees.any(axis=1))
+    return {names[node]: float(misfit.by_node[node]) for node in tested}
+
+
 def _advice(graph: CausalGraph, implied: Implications, failed: list[Finding]) -> Iterator[str]:
-    names = implied.sample.names
-    on_edges = [one for one in failed if implied.equations.arrows[one.other, one.node]]
-    curved = [one for one in on_edges if _bends(implied, one.node, one.other)]
-    if curved:
-        pairs = joined(f"{names[one.other]} -> {names[one.node]}" for one in curved[:3])
-        yield f'Curved: {pairs}. Try logarithms of positive, skewed columns, or pc(test="nonlinear").'
-    elif on_edges:
+    names, arrows = implied.sample.names, defaultdict[Fault, list[str]](list)
+    for node, other, _ in failed:
+        arrows[_fault(implied, node, other)].append(f"{names[other]} -> {names[node]}")
+    if curved := arrows["curve"]:
+        yield f"The effect looks curved in {joined(curved[:3])}."
+    if uneven := arrows["spread"]:
+        yield f"The spread changes with the cause in {joined(uneven[:3])}."
+    if curved or uneven:
         yield (
-            "A spread that grows with a parent would look like this. Try logarithms of positive, skewed "
-            "columns."
+            "Try lingic.discover, which allows for that, or logarithms of positive, skewed columns. "
+            "A reversed arrow can look the same."
         )
-    if len(curved) < len(failed) and graph.confounded:
+    if arrows["structure"] and graph.confounded:
         yield "Even with these hidden causes, an edge may be missing or reversed."
-    elif len(curved) < len(failed):
+    elif arrows["structure"]:
         yield (
-            "A missing edge or a hidden common cause could do it too. Name any groups in given=, "
+            "An edge may be missing or reversed, or a common cause hidden. Name any groups in given=, "
             "or try direct_lingam(hidden=True)."
         )
 
 
-def _bends(implied: Implications, node: int, parent: int) -> bool:
-    """Whether a parabola in the parent explains over a twentieth of the residual."""
-    sample = implied.sample
-    if not implied.equations.mechanism(node).is_additive:
+def _fault(implied: Implications, node: int, other: int) -> Fault:
+    """Along an edge, whether a cubic in the parent says more of the residual or of its size, if of either."""
+    equations, linear = implied.equations, implied.linear
+    if not equations.arrows[other, node]:
+        return "structure"
+    if not equations.mechanism(node).is_additive:
         # Its test looks for nothing else.
-        return True
-    error, values = implied.rows.residuals(implied.equations, node), implied.linear.values[parent].clip(-4, 4)
+        return "curve"
+    error = implied.rows.residuals(equations, node)
     rows = ~np.isnan(error)
-    square = values[rows] ** 2 - values[rows] * (values[rows] ** 3).mean()
-    return not sample.is_discrete(parent) and abs(np.corrcoef(square, error[rows])[0, 1]) > 0.22
+    error, parent = error[rows].clip(-4, 4), linear.values[linear.columns[other]][:, rows].clip(-4, 4)
+    terms = parent if len(parent) > 1 else np.vstack([parent, parent**2, parent**3])
+    curve, spread = (_explained(own, terms) for own in (error, np.abs(error)))
+    if max(curve, spread) * len(error) < chdtri(len(terms), FAULT_LEVEL):
+        return "structure"
+    return "curve" if curve > spread else "spread"
+
+
+def _explained(values: Floats, terms: Floats) -> float:
+    """R squared."""
+    centred = (terms - terms.mean(axis=1, keepdims=True)).T
+    return float((centred @ np.linalg.lstsq(centred, values)[0]).var() / max(values.var(), 1e-300))
 
 
 def _clusters(graph: CausalGraph, linear: Linear) -> Iterator[Finding]:

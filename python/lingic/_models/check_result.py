@@ -1,6 +1,6 @@
 """What a check of a graph found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lingic._data.doubts import REPEATED_REMEDY, SERIAL_REMEDY
 from lingic._data.text import counted, joined, stated
@@ -8,6 +8,8 @@ from lingic._data.typing import Name
 from lingic._graphs.graph import Edge
 
 MOST_SHOWN = 5
+#: A node's misfit is gross from here on. One correlation of 0.22 gives this much.
+GROSS = 0.05
 
 
 @dataclass(frozen=True, repr=False)
@@ -19,6 +21,12 @@ class GraphCheck:
     ok : bool
         Whether the graph was tested, and the data do not contradict it. Doubtful directions show in
         `Edge.settled`.
+    misfit : float or None
+        How much dependence the graph leaves between the nodes' noises: a sum of squared rank correlations
+        beyond chance, per node. It is about 0 for a true model, and does not grow with the rows. It is None
+        for a graph with latents.
+    misfit_by_node : dict
+        The same sum over each node's own pairs. The text calls it gross from 0.05 on.
     violations : tuple
         ``(node, other, pvalue)`` for each independence that fails, worst first. The p-values are
         multiplied by the number of `tests`.
@@ -49,6 +57,8 @@ class GraphCheck:
     repeated: float = 0.0
     tests: int = 0
     advice: tuple[str, ...] = ()
+    misfit: float | None = None
+    misfit_by_node: dict[Name, float] = field(default_factory=dict)
 
     @property
     def ok(self) -> bool:
@@ -73,6 +83,8 @@ class GraphCheck:
             lines.append(f"The residuals of {names} are serially correlated.")
         if self.repeated:
             lines.append(f"{self.repeated:.0%} of the rows repeat another. {REPEATED_REMEDY}.")
+        if self.violations and self.misfit_by_node:
+            lines.append(self._describe_misfit())
         if self.violations:
             lines.append(f"{len(self.violations):,} of {counted(self.tests, 'test')} failed. The worst:")
         for node, other, pvalue in self.violations[:MOST_SHOWN]:
@@ -83,6 +95,16 @@ class GraphCheck:
             )
             lines.append(f"  p {stated(pvalue):11} {fault}")
         return "\n".join([*lines, *self.advice])
+
+    def _describe_misfit(self) -> str:
+        # A lone pair gives both its ends the same misfit. The one that failed a test is the one to mend.
+        suspect = self.violations[0][0]
+        node = max(self.misfit_by_node, key=lambda own: (round(self.misfit_by_node[own], 9), own == suspect))
+        most = self.misfit_by_node[node]
+        if not most:
+            return "The misfit is too slight to measure on these rows."
+        size = "gross" if most >= GROSS else "slight"
+        return f"The misfit is {size}: {self.misfit:.2g} overall, and most at {node}, with {most:.2g}."
 
 
 def serial_advice(lags: int) -> str:

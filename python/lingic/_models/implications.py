@@ -23,6 +23,8 @@ from lingic._independence.registry import run_batch
 from lingic._independence.residual import Residual
 from lingic._models.equations import Equations
 from lingic._models.linear import Linear
+from lingic._models.misfit import Misfit
+from lingic._models.noises import misfit_of
 from lingic._models.panel_check import Panel, PanelEquation
 from lingic._models.rows import Rows
 
@@ -57,7 +59,8 @@ class Implications:
     def __init__(self, graph: CausalGraph, linear: Linear) -> None:
         self.linear, self.sample, self.equations = linear, linear.sample, Equations.of(graph, linear)
         self.is_root = (graph.knowledge or Knowledge())._constraints(graph.nodes).is_root
-        self.is_undirected: Mask = np.logical_or.reduce(graph._marks & graph._marks.T, axis=0)
+        self._undirected = graph._marks & graph._marks.T
+        self.is_undirected: Mask = np.logical_or.reduce(self._undirected, axis=0)
         self.varies = [bool(linear.spreads[columns].any()) for columns in linear.columns]
         self.rows = Rows.fitted(linear)
         #: The noise of the nodes that have any, and are no category.
@@ -152,6 +155,9 @@ class Implications:
     def serial(self) -> list[int]:
         return serial_nodes(self.sample, self.errors)
 
+    def misfit(self) -> Misfit:
+        return misfit_of(self.equations, self.is_root, self._undirected)
+
     def _columns(self) -> dict[int, list[Floats]]:
         """The nodes, less what is given. A category has the indicators of its commonest labels."""
         table, columns = self.sample.table, {}
@@ -212,6 +218,16 @@ class PanelImplications(Implications):
     def serial(self) -> list[int]:
         """Short series give rough slopes, whose error makes the residuals look serial too."""
         return [node for node in super().serial() if self._fit(node).serial_pvalue() < SERIAL_LEVEL]
+
+    def misfit(self) -> Misfit:
+        """Of the forward deviations of the additive nodes' errors, and the backward ones of the roots."""
+        noises = [np.zeros(0)] * self.sample.size
+        for node in range(self.sample.size):
+            if self.is_root[node] and not self.sample.table.categories[node]:
+                noises[node] = self.panel.alike_at_every_step(node)
+            elif self.is_additive(node) and not self.equations.is_instrumented[node]:
+                noises[node] = self.errors[node]
+        return misfit_of(self.equations, self.is_root, self._undirected, noises)
 
     def _by_shape(self, pairs: list[Pair]) -> list[Finding]:
         is_category, is_instrumented = self.sample.table.categories, self.equations.is_instrumented

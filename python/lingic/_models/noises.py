@@ -11,9 +11,12 @@ from lingic._models.misfit import Misfit
 from lingic._models.rows import Rows
 
 
-def misfit_of(equations: Equations, is_root: Mask, undirected: Mask | None = None) -> Misfit:
+def misfit_of(
+    equations: Equations, is_root: Mask, undirected: Mask | None = None, noises: list[Floats] | None = None
+) -> Misfit:
     """Without the pairs that may be dependent: those that are confounded, those that have no causes by
-    decree, and those whose noises the `undirected` edges leave mixed.
+    decree, and those whose noises the `undirected` edges leave mixed. The `noises` are by default those of the
+    nodes' mechanisms.
     """
     left_out = equations.confounded | (is_root[:, None] & is_root)
     if undirected is not None and undirected.any():
@@ -23,7 +26,7 @@ def misfit_of(equations: Equations, is_root: Mask, undirected: Mask | None = Non
         through_others = (equations.reach @ linked.astype(np.float32) > 0) & ~equations.reach
         left_out |= linked | through_others | through_others.T
     is_fitted = list(map(bool, equations.parents))
-    return Misfit(*_core.misfit(_noises(equations), is_fitted)).without(left_out)
+    return Misfit(*_core.misfit(noises or _noises(equations), is_fitted)).without(left_out)
 
 
 def _noises(equations: Equations) -> list[Floats]:
