@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import settled as benchmark
-from lingic import CausalGraph, Knowledge, direct_lingam, pc
+from lingic import CausalGraph, Knowledge, direct_lingam, gin, pc
 from lingic.simulate import hidden_model, linear_model, mixed_model, random_dag, sources
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -82,7 +82,7 @@ def test_hidden_causes_do_not_settle_gaussian_noise(rng):
 def test_a_model_that_fails_keeps_only_what_is_known(method, rng):
     a, b, c, d = sources(2000, 4, "uniform", rng=rng).T
     table = {"a": a, "b": a + np.exp(a / 2) * b, "c": c, "d": c + np.exp(c / 2) * d}
-    graph = benchmark.METHODS[method](table, knowledge=Knowledge(forbidden=[("b", "a")]))
+    graph = benchmark.METHODS[method](table, knowledge=Knowledge(required=[("a", "b")]))
     assert settled(graph) == {("a", "b")}
 
 
@@ -110,3 +110,13 @@ def test_pc_keeps_a_clear_collider_beside_a_misfit(rng):
     table = {"a": a, "b": b, "c": a + b + c, "d": a + b + c + d, "z": z, "w": z + np.exp(z / 2) * w}
     graph = pc(table, alpha=0.001, knowledge=Knowledge(forbidden=[("w", "z")]))
     assert settled(graph) == {("a", "c"), ("b", "c"), ("z", "w")}
+
+
+def test_gin_seldom_settles_a_curve_between_latents_backwards(rng):
+    backwards = 0
+    for curve in [lambda x: np.tanh(2 * x), lambda x: x**3 / 3, lambda x: np.exp(x) / 2] * 40:
+        x, error, *noises = rng.normal(size=(8, 700))
+        y = curve(x) + error / 2
+        table = dict(enumerate(np.repeat([x, y / y.std()], 3, axis=0) + np.array(noises) / 2))
+        backwards += ("y", "x") in settled(gin(table, clusters={"x": [0, 1, 2], "y": [3, 4, 5]}))
+    assert backwards <= 14

@@ -40,7 +40,7 @@ class Misfit:
 
     @cached_property
     def _per_row(self) -> tuple[Floats, Floats]:
-        """Each pair's squared correlations, less their mean under independence; and their variance under it."""
+        """Each pair's squared correlations, less their mean under independence; and their variance."""
         rows = np.maximum(self.rows, 1)
         return (self.statistics - self.degrees) / rows, 2 * self.degrees / rows**2
 

@@ -14,15 +14,17 @@ from lingic._models.rows import Rows
 def misfit_of(
     equations: Equations, is_root: Mask, undirected: Mask | None = None, noises: list[Floats] | None = None
 ) -> Misfit:
-    """Without the pairs that may be dependent: those that are confounded, those that have no causes by
-    decree, and those whose noises the `undirected` edges leave mixed. The `noises` are by default those of the
-    nodes' mechanisms.
+    """Of the given `noises`, or else those of the nodes' mechanisms.
+
+    It leaves out the pairs that may be dependent: those that are confounded, those that have no causes by
+    decree, and those whose noises the `undirected` edges leave mixed.
     """
     left_out = equations.confounded | (is_root[:, None] & is_root)
     if undirected is not None and undirected.any():
         # Any one way to direct them would make the result depend on the order of the columns.
         equations = Equations(equations.linear, equations.arrows & ~undirected, equations.confounded)
         linked = descendants(undirected)
+        # A noise without its undirected parents may still hold what their own ancestors gave them.
         through_others = (equations.reach @ linked.astype(np.float32) > 0) & ~equations.reach
         left_out |= linked | through_others | through_others.T
     is_fitted = list(map(bool, equations.parents))

@@ -4,13 +4,14 @@ The latents are seen only through noisy columns, so they are regressed on each o
 variables: some of a cluster's columns stand in for its latents, and the others are the instruments.
 """
 
-from itertools import permutations
+from itertools import batched, permutations
 from math import comb
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
 
+from lingic import _core
 from lingic._data.feedback import Progress
 from lingic._data.table import Table
 from lingic._data.typing import Floats
@@ -19,6 +20,7 @@ from lingic._discovery.lingam.order import best_root
 from lingic._independence.kernel import Lingic
 from lingic._models.instruments import Slopes, fit_slopes, wald_loss
 from lingic._models.latents import canonical_variates
+from lingic._models.misfit import Misfit
 from lingic._models.regression import invert
 
 
@@ -65,10 +67,8 @@ class Latents:
         )
         return slopes, summaries - slopes.values.T @ proxies, instruments
 
-    def _dependence(self, cause: int, effect: int, earlier: list[int]) -> tuple[float, float]:
-        """The mean statistic and median p-value of LiNGIC between the effect's residual and what the
-        cause's instruments add to earlier ones.
-        """
+    def _pairs(self, cause: int, effect: int, earlier: list[int]) -> list[Floats]:
+        """In turn, a residual of the effect, and what one of the cause's instruments adds to earlier ones."""
         count, pairs = self.clusters[cause].latents, []
         for turn in range(len(self.splits[cause])):
             _, residuals, instruments = self._regress(effect, [*earlier, cause], turn)
@@ -76,7 +76,11 @@ class Latents:
             moments = before @ self.table.correlations
             own = own - own @ moments.T @ invert(moments @ before.T) @ before
             pairs += [side for residual in residuals for instrument in own for side in (residual, instrument)]
-        values = list(np.array(pairs) @ self.table.standardized)
+        return list(np.array(pairs) @ self.table.standardized)
+
+    def _dependence(self, cause: int, effect: int, earlier: list[int]) -> tuple[float, float]:
+        """The mean statistic and median p-value of LiNGIC on those pairs."""
+        values = self._pairs(cause, effect, earlier)
         queries = np.arange(len(values)).reshape(-1, 2)
         statistics, pvalues, _ = Lingic().many(Table(tuple(range(len(values))), values), queries)
         return float(statistics.mean()), float(np.median(pvalues))
@@ -93,11 +97,18 @@ class Latents:
         return order
 
     def is_settled(self, cause: int, effect: int, earlier: list[int]) -> bool:
-        """Whether the data accept this direction and refuse the other. Gaussian noise accepts both."""
+        """Whether the data accept this direction and refuse the other. Gaussian noise accepts both.
+
+        LiNGIC is made for lines, and can miss a curve the other way round. The misfit sees more.
+        """
         forward, backward = (
             self._dependence(a, b, earlier)[1] for a, b in [(cause, effect), (effect, cause)]
         )
-        return forward > 0.01 and backward < 0.002
+        if forward <= 0.01 or backward >= 0.002:
+            return False
+        pairs = batched(self._pairs(cause, effect, earlier), 2, strict=True)
+        misfits = [Misfit(*_core.misfit(list(pair), [True, False])) for pair in pairs]
+        return bool(np.median([misfit.pvalue(0, 1) for misfit in misfits]) > 0.05)
 
     def direct_causes(self, effect: int, earlier: list[int], alpha: float) -> list[int]:
         """Backward elimination by Wald's test, each time with the median p-value over the splits."""
