@@ -6,7 +6,7 @@
 use super::parents::{Knowledge, Selector};
 use super::search::{Parented, Selection};
 use crate::data::sorted;
-use crate::mechanism::{Curves, Fit, Proposal, Proposals};
+use crate::mechanism::{Curves, Fit, Proposal, Proposals, Scale};
 use crate::runtime::{Result, parallel};
 use std::collections::HashMap;
 use std::sync::{Arc, RwLock};
@@ -46,9 +46,11 @@ impl Fits {
         Ok(Self { matrix: Proposals::new(&curves)?, curves, proposals, fits })
     }
 
-    fn proposal(&self, node: usize, scale: usize, parents: &[usize]) -> Result<Arc<Proposal>> {
-        self.proposals
-            .get([parents, &[node, scale]], || Ok(self.matrix.of(&self.curves, node, scale, parents)))
+    fn proposal(&self, node: usize, scale: Scale, parents: &[usize]) -> Result<Arc<Proposal>> {
+        let scale = scale.guide();
+        self.proposals.get([parents, &[node, scale as usize]], || {
+            Ok(self.matrix.of(&self.curves, node, scale, parents))
+        })
     }
 
     /// Without the rows that the family lacks, or the `others`.
@@ -56,7 +58,7 @@ impl Fits {
         &self,
         table: &[&[f64]],
         node: usize,
-        scale: usize,
+        scale: Scale,
         parents: &[usize],
         others: &[usize],
     ) -> Result<Arc<Fit>> {
@@ -64,7 +66,7 @@ impl Fits {
         let mut tail = others.to_vec();
         tail.retain(|other| !parents.contains(other) && !mechanisms.gaps_among(*other, &[]).is_empty());
         let named = [parents, &tail].concat();
-        self.fits.get([&named, &[parents.len(), node, scale]], || {
+        self.fits.get([&named, &[parents.len(), node, scale as usize]], || {
             let proposed = self.proposal(node, scale, parents)?;
             self.curves.fit(
                 table,
@@ -77,10 +79,10 @@ impl Fits {
         })
     }
 
-    /// On the better scale, and without the rows that any of the `others` lacks.
+    /// On the best scale, and without the rows that any of the `others` lacks.
     pub fn gain(&self, table: &[&[f64]], node: usize, parents: &[usize], others: &[usize]) -> Result<f64> {
         let gain =
-            |best: f64, &scale: &usize| Ok(best.max(self.fit(table, node, scale, parents, others)?.gain));
+            |best: f64, &scale: &Scale| Ok(best.max(self.fit(table, node, scale, parents, others)?.gain));
         self.curves.scales(node).iter().try_fold(f64::NEG_INFINITY, gain)
     }
 }
@@ -129,7 +131,7 @@ impl CurvedSelector<'_> {
     fn propose(
         &self,
         node: usize,
-        scale: usize,
+        scale: Scale,
         mut parents: Vec<usize>,
         mut candidates: Vec<usize>,
     ) -> Result<Vec<usize>> {
@@ -163,7 +165,7 @@ impl CurvedSelector<'_> {
     }
 
     /// The fit once the rows have dropped the parents that do not pay.
-    fn pruned(&self, node: usize, scale: usize, mut parents: Vec<usize>) -> Result<Arc<Fit>> {
+    fn pruned(&self, node: usize, scale: Scale, mut parents: Vec<usize>) -> Result<Arc<Fit>> {
         loop {
             let fit = self.fits.fit(self.table, node, scale, &parents, &[])?;
             match self.weakest(node, &parents, fit.terms.iter().map(|term| term.loss - term.cost)) {

@@ -22,7 +22,7 @@ mod seeds;
 mod table;
 mod terms;
 
-pub use curved::{CurvedEquation, Curves, Fit, Penalties, Proposal, Proposals, Shapes, Term};
+pub use curved::{CurvedEquation, Curves, Fit, Penalties, Proposal, Proposals, Scale, Shapes, Term};
 pub use equation::Equation;
 pub use family::{Family, Moments};
 pub use given::Given;

@@ -109,7 +109,7 @@ def _advice(graph: CausalGraph, implied: Implications, failed: list[Finding]) ->
 def _fault(implied: Implications, node: int, other: int) -> Fault:
     """Along an edge, whether a cubic in the parent says more of the residual or of its size, if of either."""
     equations, linear = implied.equations, implied.linear
-    if not equations.arrows[other, node]:
+    if not equations.arrows[other, node] or equations.curved(node):
         return "structure"
     if not equations.mechanism(node).is_additive:
         # Its test looks for nothing else.

@@ -17,7 +17,7 @@ from lingic._models.instruments import Slopes, fit_slopes, wald_loss
 from lingic._models.linear import Linear
 from lingic._models.mechanisms import Equation, edge_pvalues, mechanisms_of, to_edges
 from lingic._models.misfit import Misfit
-from lingic._models.regression import invert
+from lingic._models.regression import invert, negligible
 
 #: The instruments must explain this much of a parent, on the chi-squared scale, to identify its weight.
 WEAKEST = 20.0
@@ -132,11 +132,18 @@ class Equations:
         """None where lines will do. A count keeps its own law, whose link is a curve already."""
         if node not in self._curved:
             self._curved[node] = None
-            if self.parents[node] and self.linear.spreads[node] and not self.has_open_slope(node):
+            if self.parents[node] and self.linear.spreads[node] and self._has_distinct_parents(node):
                 found = self.curves and self.curves.equation(node, self.parents[node])
                 if found and (self.linear.sample.is_discrete(node) or self._fit_law(node).is_additive):
                     self._curved[node] = found
         return self._curved[node]
+
+    def _has_distinct_parents(self, node: int) -> bool:
+        """Whether the rows tell their lines apart. If not, they would tell curves apart by rounding alone."""
+        numbers = [parent for parent in self.parents[node] if len(self.linear.columns[parent]) == 1]
+        among = self.linear.correlations[np.ix_(numbers, numbers)]
+        is_collinear = len(numbers) > 1 and _core.least_variance(among) < negligible(len(numbers), 0)
+        return not is_collinear and not self.has_open_slope(node)
 
     def is_continuous(self, node: int) -> bool:
         """Whether each row has just one noise that gives its value."""

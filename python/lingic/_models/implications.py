@@ -109,7 +109,7 @@ class Implications:
     def against_parents(self) -> list[Finding]:
         by_errors, by_curves = [], defaultdict[int, list[int]](list)
         for node, parent in self._parent_pairs():
-            if node in self.errors and self.equations.mechanism(node).is_additive:
+            if node in self.errors and self.equations.is_continuous(node):
                 by_errors.append((node, parent))
             elif self._can_bend(parent) and (node in self.errors or self.sample.table.categories[node]):
                 by_curves[node].append(parent)

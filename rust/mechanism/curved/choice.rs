@@ -36,18 +36,11 @@ pub struct Penalties {
 }
 
 impl Penalties {
-    /// For a line on the other scale than the node's.
-    const OTHER_LINE: f64 = 2.0;
-
-    /// Those of a parent with `size` functions, the plainest first. The node has `width` columns, and `line`
-    /// is the function that it is measured by.
-    pub fn forms(&self, size: usize, line: usize, width: usize) -> Vec<Form> {
-        if size <= VALUE + 1 && line == VALUE {
-            return vec![Form::free(VALUE..size)];
-        }
+    /// Those of a parent with `size` functions, the plainest first. One `line` is free, and the other has a
+    /// `cost`. The node has `width` columns.
+    pub fn forms(&self, size: usize, (line, cost): (usize, f64), width: usize) -> Vec<Form> {
         let other = SCORE + VALUE - line;
-        let lines =
-            [Form::free(line..line + 1), Form { cost: Self::OTHER_LINE, ..Form::free(other..other + 1) }];
+        let lines = [Form::free(line..line + 1), Form { cost, ..Form::free(other..other + 1) }];
         let per_function = self.parameter + 2.5 * (width - 1) as f64;
         let curve = |end| Form { functions: VALUE..end, cost: self.curve - per_function, per_function };
         lines.into_iter().chain(CURVE_ENDS.into_iter().filter(|&end| end <= size).map(curve)).collect()

@@ -1,7 +1,8 @@
 //! A node's column as curved equations see it: as a parent, and as a response on each of its scales.
 
-use super::basis::{Basis, Placed, SCORE, VALUE};
+use super::basis::{Basis, Placed, VALUE};
 use super::entropy::deviance;
+use super::scale::{Logarithm, Scale};
 use crate::data::{BATCH, Column, Ranks, batches, normal_scores, without};
 use crate::mechanism::draws;
 use crate::regression::{self, Batch};
@@ -20,18 +21,19 @@ pub struct Variable {
     pub placed: Placed,
     /// How many functions it has.
     pub size: usize,
-    /// `VALUE` or `SCORE`, or both.
-    pub scales: Vec<usize>,
+    pub scales: Vec<Scale>,
+    /// If that is one of them.
+    pub logarithm: Logarithm,
     /// Its functions less their fits on what is given, if anything is.
     adjusted: Vec<Vec<f64>>,
     /// By scale, if it is a continuous effect.
-    pub responses: [Response; 2],
+    pub responses: [Response; 3],
 }
 
 #[derive(Default)]
 pub struct Response {
-    /// With tied values spread over their gap, if there are any. Their comb would pass for a sharp density.
-    untied: Option<Vec<f64>>,
+    /// Unless they are the placed values. Ties are spread out, as their comb would pass for a sharp density.
+    values: Option<Vec<f64>>,
     /// Less its fit on what is given, if anything is.
     adjusted: Option<Vec<f64>>,
     /// With no parents, on all the rows that it has.
@@ -62,31 +64,47 @@ impl Variable {
         };
         let (placed, size) = (basis.place(cells)?, basis.size(most));
         let scales = if size <= VALUE + 1 || labels.is_some() || bend(&placed, gaps)? < LEAST_BEND {
-            vec![VALUE]
+            vec![Scale::Values]
         } else if is_discrete {
             // Its law is the same on any scale, and its scores are the better guide to its parents.
-            vec![SCORE]
+            vec![Scale::Scores]
         } else {
-            vec![VALUE, SCORE]
+            vec![Scale::Values, Scale::Scores]
         };
-        let (basis, responses) = (Arc::new(basis), Default::default());
-        let mut own = Self { basis, placed, size, scales, adjusted: Vec::new(), responses };
+        let (basis, (logarithm, responses)) = (Arc::new(basis), Default::default());
+        let mut own = Self { basis, placed, size, scales, logarithm, adjusted: Vec::new(), responses };
         if let Some(ranks) = ranks.filter(|_| may_be_effect && !is_discrete && cells.len() > gaps.len() + 1) {
             let seeds = (ranks.ends.len() < ranks.order.len()).then(seeds).transpose()?.unwrap_or_default();
-            if own.scales.contains(&SCORE) {
-                own.responses[SCORE].untied = Some(exact_scores(cells.len(), &ranks, gaps, &seeds)?);
-            }
-            if !seeds.is_empty() {
-                own.responses[VALUE].untied = Some(untied(&own.placed.values, &ranks, gaps, &seeds)?);
-            }
-            for &scale in &own.scales {
-                own.responses[scale].deviance = deviance(&mut without(own.plain(scale).into(), gaps)?)?;
-            }
+            own.add_responses(&ranks, gaps, &seeds)?;
         }
         if !given.is_empty() && cells.len() > gaps.len() + 1 {
             own.adjust(given, gaps)?;
         }
         Ok(own)
+    }
+
+    /// There are `seeds` if there are ties.
+    fn add_responses(&mut self, ranks: &Ranks, gaps: &[usize], seeds: &[u64]) -> Result<()> {
+        if !seeds.is_empty() {
+            self.responses[Scale::Values as usize].values =
+                Some(untied(&self.placed.values, ranks, gaps, seeds)?);
+        }
+        if self.scales.contains(&Scale::Scores) {
+            let scores = exact_scores(self.placed.values.len(), ranks, gaps, seeds)?;
+            self.responses[Scale::Scores as usize].values = Some(scores);
+            if let Some(logarithm) = Logarithm::new(without(self.plain(Scale::Values).into(), gaps)?) {
+                let values =
+                    memory::collect(self.plain(Scale::Values).iter().map(|&own| logarithm.apply(own)))?;
+                (self.responses[Scale::Logarithms as usize].values, self.logarithm) =
+                    (Some(values), logarithm);
+                self.scales.push(Scale::Logarithms);
+            }
+        }
+        for &scale in &self.scales {
+            self.responses[scale as usize].deviance =
+                deviance(&mut without(self.plain(scale).into(), gaps)?)?;
+        }
+        Ok(())
     }
 
     fn adjust(&mut self, given: &[Column], gaps: &[usize]) -> Result<()> {
@@ -106,25 +124,24 @@ impl Variable {
         self.adjusted = self.functions(0..self.size)?.into_iter().map(adjusted).collect::<Result<_>>()?;
         for response in &mut self.responses {
             response.adjusted =
-                response.untied.as_deref().map(|own| adjusted(memory::copy(own)?)).transpose()?;
+                response.values.as_deref().map(|own| adjusted(memory::copy(own)?)).transpose()?;
         }
         Ok(())
     }
 
     /// As the response of a regression, with what is given still in it.
-    pub fn plain(&self, scale: usize) -> &[f64] {
-        let placed = if scale == SCORE { &self.placed.scores } else { &self.placed.values };
-        self.responses[scale].untied.as_ref().unwrap_or(placed)
+    pub fn plain(&self, scale: Scale) -> &[f64] {
+        self.responses[scale as usize].values.as_ref().unwrap_or(&self.placed.values)
     }
 
-    pub fn response(&self, scale: usize) -> &[f64] {
-        let adjusted = self.responses[scale].adjusted.as_ref().or(self.adjusted.get(scale));
+    pub fn response(&self, scale: Scale) -> &[f64] {
+        let adjusted = self.responses[scale as usize].adjusted.as_ref().or(self.adjusted.get(VALUE));
         adjusted.map_or(self.plain(scale), |values| values)
     }
 
     /// The functions that stand for it as a response, where ties may stay.
-    pub fn response_functions(&self, scale: usize) -> Range<usize> {
-        if self.placed.is_category() { 0..self.size } else { scale..scale + 1 }
+    pub fn response_functions(&self, scale: Scale) -> Range<usize> {
+        if self.placed.is_category() { 0..self.size } else { scale.line()..scale.line() + 1 }
     }
 
     /// Writes as many of its functions, less what is given, as `out` has room for.

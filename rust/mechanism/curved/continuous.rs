@@ -5,6 +5,7 @@ use super::choice::{Form, Penalties};
 use super::column::Variable;
 use super::entropy::deviance;
 use super::regression::{Candidate, Regression, Source};
+use super::scale::Scale;
 use crate::data::without;
 use crate::runtime::simd::{bend, dot, exp_each, ln, vectorized};
 use crate::runtime::{Result, memory};
@@ -75,7 +76,7 @@ pub struct Continuous {
 /// What a fit is of.
 pub struct Problem<'a> {
     pub node: &'a Variable,
-    pub scale: usize,
+    pub scale: Scale,
     pub parents: Vec<&'a Variable>,
     pub candidates: Vec<Candidate<'a>>,
     pub rows: &'a Rows<'a>,
@@ -106,7 +107,7 @@ impl Problem<'_> {
     pub fn gain(&self, Continuous { spread, noise, .. }: &Continuous, has_own_gaps: bool) -> Result<f64> {
         let of = |values: &[f64]| deviance(&mut without(values.into(), self.rows.gaps)?);
         let alone = if has_own_gaps {
-            self.node.responses[self.scale].deviance
+            self.node.responses[self.scale as usize].deviance
         } else {
             of(self.node.plain(self.scale))?
         };

@@ -1,9 +1,10 @@
 //! The final equation of a node whose parents are chosen, in a form that applies to any rows.
 
-use super::basis::{Basis, SCORE, VALUE, legendre};
+use super::basis::{Basis, legendre};
 use super::column::stored;
 use super::continuous::{Continuous, Squeeze, WIDEST};
 use super::regression::{Regression, Source};
+use super::scale::{Logarithm, Scale};
 use super::{Curves, Fit};
 use crate::data::{Column, without};
 use crate::mechanism::{Draw, Law, Mechanism};
@@ -54,7 +55,8 @@ pub struct CurvedEquation {
 
 struct LocationScale {
     basis: Arc<Basis>,
-    is_scored: bool,
+    scale: Scale,
+    logarithm: Logarithm,
     /// What the spread's logarithm has beside the index: a constant, and polynomials in the squeezed mean.
     constant: f64,
     by_mean: Option<(Squeeze, [f64; 2])>,
@@ -77,14 +79,23 @@ impl Law for LocationScale {
     fn noise(&self, index: &[f64], value: f64, _: Draw, noise: &mut [f64]) {
         let axis = self.basis.axis().expect("the node is continuous");
         let value = (value - axis.centre) / axis.spread;
-        let response = if self.is_scored { axis.score(value) } else { value };
+        let response = match self.scale {
+            Scale::Values => value,
+            Scale::Scores => axis.score(value),
+            Scale::Logarithms => self.logarithm.apply(value),
+        };
         noise[0] = ((response - index[0]) / self.spread(index) - self.moments.0) / self.moments.1;
     }
 
     fn value(&self, index: &[f64], noise: &[f64]) -> f64 {
         let axis = self.basis.axis().expect("the node is continuous");
         let response = index[0] + self.spread(index) * (self.moments.0 + self.moments.1 * noise[0]);
-        axis.centre + axis.spread * if self.is_scored { axis.value(response) } else { response }
+        let value = match self.scale {
+            Scale::Values => response,
+            Scale::Scores => axis.value(response),
+            Scale::Logarithms => self.logarithm.invert(response),
+        };
+        axis.centre + axis.spread * value
     }
 
     fn any_noise(&self, _: Draw, noise: &mut [f64]) {
@@ -93,7 +104,7 @@ impl Law for LocationScale {
 }
 
 impl Curves {
-    /// On the better of the node's scales.
+    /// On the best of the node's scales.
     pub fn best_fit(&self, table: &[&[f64]], node: usize, parents: &[usize]) -> Result<Fit> {
         let gaps = self.mechanisms.gaps_among(node, parents);
         let fits = self.scales(node).iter().map(|&scale| self.fit(table, node, scale, parents, None, &gaps));
@@ -118,7 +129,10 @@ impl Curves {
                 means: Vec::new(),
             }));
         }
-        if fit.scale == VALUE && !fit.has_spread && !fit.terms.iter().any(|term| self.is_curved(fit, term)) {
+        if fit.scale == Scale::Values
+            && !fit.has_spread
+            && !fit.terms.iter().any(|term| self.is_curved(fit, term))
+        {
             return Ok(None);
         }
         let gaps = self.mechanisms.gaps_among(node, &parents);
@@ -136,7 +150,8 @@ impl Curves {
         }
         let law = LocationScale {
             basis: self.variables[node].basis.clone(),
-            is_scored: fit.scale == SCORE,
+            scale: fit.scale,
+            logarithm: self.variables[node].logarithm,
             constant: spread.as_ref().map_or(0.0, |own| own.fit.constant),
             by_mean: spread.map(|own| {
                 let slopes = &own.fit.slopes[parents.len()];
@@ -155,9 +170,10 @@ impl Curves {
     /// Those that least squares calls for in the node's mean, in its own units. A line is a shape too.
     pub fn shapes_of_mean(&self, node: usize, parents: &[usize]) -> Result<Shapes> {
         let (own, gaps) = (&self.variables[node], self.mechanisms.gaps_among(node, parents));
-        let (rows, response) = (self.rows(node, &gaps)?, (Source::Mean(own), own.response_functions(VALUE)));
+        let (rows, response) =
+            (self.rows(node, &gaps)?, (Source::Mean(own), own.response_functions(Scale::Values)));
         let found = Regression::new(
-            &self.candidates(node, VALUE, parents, None),
+            &self.candidates(node, Scale::Values, parents, None),
             response,
             rows.marks(),
             rows.sizes,

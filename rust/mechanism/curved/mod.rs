@@ -1,4 +1,4 @@
-//! Equations with curves, a spread that changes, and a node on its own scale or on that of its normal scores.
+//! Equations with curves, a spread that changes, and a node on one of several scales.
 //!
 //! As in `Mechanisms`, a call takes the standardised columns, less what is given, as `table`.
 
@@ -10,10 +10,12 @@ mod entropy;
 mod equation;
 mod proposals;
 mod regression;
+mod scale;
 
 pub use choice::Penalties;
 pub use equation::{CurvedEquation, Shapes};
 pub use proposals::{Proposal, Proposals};
+pub use scale::Scale;
 
 use super::outcome::LeastSquares;
 use super::{Mechanisms, Noise, Regressor};
@@ -34,6 +36,8 @@ const MOST_FUNCTIONS: usize = 3600;
 /// A parameter must also explain this share of the noise's variance. No curve is exact, and on many rows other
 /// columns would come in to make up for what it misses.
 const LEAST_SHARE: f64 = 5e-4;
+/// What a line in the normal scores costs a discrete node.
+const EITHER_LINE: f64 = 2.0;
 
 pub struct Curves {
     pub mechanisms: Arc<Mechanisms>,
@@ -59,8 +63,7 @@ pub struct Term {
 #[derive(Clone)]
 pub struct Fit {
     pub node: usize,
-    /// The function that the node is measured by.
-    pub scale: usize,
+    pub scale: Scale,
     pub terms: Vec<Term>,
     pub has_spread: bool,
     /// Twice the log-likelihood that the equation adds on its own rows, less all penalties but the edges'.
@@ -102,19 +105,23 @@ impl Curves {
         Ok(Self { mechanisms, penalties, variables, units: units.to_vec(), n })
     }
 
-    pub fn scales(&self, node: usize) -> &[usize] {
+    pub fn scales(&self, node: usize) -> &[Scale] {
         &self.variables[node].scales
     }
 
     /// Those that a parent can take, if it has `size` of its functions.
-    fn forms(&self, node: usize, scale: usize, parent: usize, size: usize) -> Vec<Form> {
+    fn forms(&self, node: usize, scale: Scale, parent: usize, size: usize) -> Vec<Form> {
         let own = &self.variables[parent];
         if own.placed.is_category() {
             return vec![Form::free(0..own.size)];
         }
-        let is_straight = own.scales == [VALUE];
-        let line = if is_straight || self.mechanisms.levels(node).is_some() { VALUE } else { scale };
-        let mut forms = self.penalties.forms(size, line, self.mechanisms.moments.columns[node].len());
+        let (is_straight, is_discrete) =
+            (own.scales == [Scale::Values], self.mechanisms.levels(node).is_some());
+        let line = if is_straight || is_discrete { VALUE } else { scale.line() };
+        // A law for few values is the same on any scale, so it has no line of its own.
+        let other = if is_discrete { EITHER_LINE } else { self.penalties.parameter };
+        let mut forms =
+            self.penalties.forms(size, (line, other), self.mechanisms.moments.columns[node].len());
         forms.retain(|form| !is_straight || form.functions.start != SCORE);
         forms
     }
@@ -123,7 +130,7 @@ impl Curves {
     fn candidates(
         &self,
         node: usize,
-        scale: usize,
+        scale: Scale,
         parents: &[usize],
         sizes: Option<&[usize]>,
     ) -> Vec<Candidate<'_>> {
@@ -142,7 +149,7 @@ impl Curves {
     fn problem<'a>(
         &'a self,
         node: usize,
-        scale: usize,
+        scale: Scale,
         parents: &[usize],
         sizes: Option<&[usize]>,
         rows: &'a Rows,
@@ -162,7 +169,7 @@ impl Curves {
         &self,
         table: &[&[f64]],
         node: usize,
-        scale: usize,
+        scale: Scale,
         parents: &[usize],
         proposed: Option<&Proposal>,
         gaps: &[usize],
@@ -190,7 +197,7 @@ impl Curves {
         }
         let sizes = proposed.map(|own| Vec::from_iter(own.mean.slopes.iter().map(Vec::len)));
         let problem = self.problem(node, scale, parents, sizes.as_deref(), &rows);
-        let known = proposed.map(|own| &own.mean).filter(|_| gaps.is_empty());
+        let known = proposed.map(|own| &own.mean).filter(|_| gaps.is_empty() && scale == scale.guide());
         if is_discrete {
             return self.fit_discrete(table, fit, problem, known);
         }
@@ -207,7 +214,7 @@ impl Curves {
                 term.parameters += form.used.len();
             }
         }
-        if scale == SCORE {
+        if scale != Scale::Values {
             fit.gain -= self.penalties.edge;
         }
         Ok(fit)
@@ -215,7 +222,7 @@ impl Curves {
 
     /// The functions of a plain edge from it.
     fn line(&self, parent: usize) -> Range<usize> {
-        self.variables[parent].response_functions(VALUE)
+        self.variables[parent].response_functions(Scale::Values)
     }
 
     fn beyond_line(&self, Term { parent, functions, .. }: &Term) -> Range<usize> {
@@ -270,6 +277,12 @@ impl Curves {
             }
             tried.push(functions);
         }
+        // Turned round, an edge from a skewed parent would pay for its scale. Labels with no order fit either
+        // way, so they pay the same, or each treatment would pass for the effect of its outcome.
+        let is_unordered = problem.node.size <= VALUE + 1 || problem.node.placed.is_category();
+        if is_unordered && problem.parents.iter().any(|parent| parent.scales.len() > 1) {
+            best.gain -= self.penalties.edge;
+        }
         Ok(best)
     }
 
@@ -323,7 +336,7 @@ impl Curves {
         let (parent, is_continuous) =
             (&self.variables[term.parent], self.mechanisms.levels(fit.node).is_none());
         let can_bend = !parent.placed.is_category() && parent.size > VALUE + 1;
-        can_bend && (term.functions != self.line(term.parent) || is_continuous && fit.scale == SCORE)
+        can_bend && (term.functions != self.line(term.parent) || is_continuous && fit.scale != Scale::Values)
     }
 
     /// Per term, the node's mean slope in the parent, in the units of `table`. NaN for a category.
@@ -331,13 +344,13 @@ impl Curves {
         let (node, parents) = (&self.variables[fit.node], fit.parents());
         let gaps = self.mechanisms.gaps_among(fit.node, &parents);
         let (rows, mut candidates) =
-            (self.rows(fit.node, &gaps)?, self.candidates(fit.node, VALUE, &parents, None));
+            (self.rows(fit.node, &gaps)?, self.candidates(fit.node, Scale::Values, &parents, None));
         for (term, (_, forms)) in fit.terms.iter().zip(&mut candidates) {
             if !self.is_curved(fit, term) {
                 *forms = vec![Form::free(self.line(term.parent))];
             }
         }
-        let response = (Source::Mean(node), node.response_functions(VALUE));
+        let response = (Source::Mean(node), node.response_functions(Scale::Values));
         let found = Regression::new(&candidates, response, rows.marks(), rows.sizes)?;
         let slope = |(&parent, slopes): (&usize, &Vec<f64>)| {
             let unit = |own: usize| {

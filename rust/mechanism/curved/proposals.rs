@@ -2,7 +2,7 @@
 
 use super::choice::{Block, choose};
 use super::regression::Regression;
-use super::{Curves, VALUE};
+use super::{Curves, Scale, VALUE};
 use crate::regression::{Cholesky, Sweep, gram};
 use crate::runtime::simd::{add_scaled, vectorized};
 use crate::runtime::{Result, parallel};
@@ -63,7 +63,7 @@ impl Proposals {
         Ok(Self { correlations: sums, runs, whiteners: whiteners.into_iter().map(|(own, _)| own).collect() })
     }
 
-    pub fn of(&self, curves: &Curves, node: usize, scale: usize, parents: &[usize]) -> Proposal {
+    pub fn of(&self, curves: &Curves, node: usize, scale: Scale, parents: &[usize]) -> Proposal {
         let (mut members, mut blocks, rows) = (Vec::new(), Vec::new(), curves.mechanisms.moments.rows);
         for &parent in parents {
             let forms = curves.forms(node, scale, parent, self.runs[parent].len());
