@@ -41,7 +41,7 @@ def test_a_change_passes_through_curves_groups_and_a_yes_no_node(rng):
     data = pd.DataFrame(world(u + site / 2))
     knowledge = lingic.Knowledge(tiers=[["x"], ["m"], ["y"]])
     model = lingic.discover(data, given="site", knowledge=knowledge).fit(data)
-    moved, true = model.intervene(data, {"x": 0.0}), world(np.zeros(8000))
+    moved, true = model.intervene(data, {"x": -1.0}), world(np.full(8000, -1.0))
     assert np.abs(moved["m"] - true["m"]).mean() < 0.15
     assert moved["y"].mean() == pytest.approx(true["y"].mean(), abs=0.03)
 
