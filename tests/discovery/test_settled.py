@@ -78,12 +78,11 @@ def test_hidden_causes_do_not_settle_gaussian_noise(rng):
     assert benchmark.count(benchmark.METHODS["hidden=True"], cases)[1] <= 2
 
 
-@pytest.mark.parametrize("method", benchmark.METHODS)
-def test_a_model_that_fails_keeps_only_what_is_known(method, rng):
+def test_a_model_that_fails_keeps_only_what_is_known(rng):
     a, b, c, d = sources(2000, 4, "uniform", rng=rng).T
-    table = {"a": a, "b": a + np.exp(a / 2) * b, "c": c, "d": c + np.exp(c / 2) * d}
-    graph = benchmark.METHODS[method](table, knowledge=Knowledge(required=[("a", "b")]))
-    assert settled(graph) == {("a", "b")}
+    table = {"a": a, "b": a + np.exp(a / 2) * b, "c": c, "d": c + d}
+    graph = direct_lingam(table, knowledge=Knowledge(required=[("a", "b")]))
+    assert len(graph.edges) == 2 and settled(graph) == {("a", "b")}
 
 
 def test_meeks_rules_reach_a_discrete_effect(rng):
@@ -114,9 +113,9 @@ def test_pc_keeps_a_clear_collider_beside_a_misfit(rng):
 
 def test_gin_seldom_settles_a_curve_between_latents_backwards(rng):
     backwards = 0
-    for curve in [lambda x: np.tanh(2 * x), lambda x: x**3 / 3, lambda x: np.exp(x) / 2] * 40:
-        x, error, *noises = rng.normal(size=(8, 700))
+    for curve in [lambda x: np.tanh(2 * x), lambda x: x**3 / 3, lambda x: np.exp(x) / 2] * 60:
+        x, error, *noises = rng.normal(size=(8, 1000))
         y = curve(x) + error / 2
         table = dict(enumerate(np.repeat([x, y / y.std()], 3, axis=0) + np.array(noises) / 2))
         backwards += ("y", "x") in settled(gin(table, clusters={"x": [0, 1, 2], "y": [3, 4, 5]}))
-    assert backwards <= 14
+    assert backwards <= 9

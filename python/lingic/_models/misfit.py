@@ -35,7 +35,7 @@ class Misfit:
     def overall(self) -> float:
         """The same sum over all pairs, per edge that it would take to join the nodes that were tested."""
         excess, variances = self._per_row
-        tested = np.count_nonzero(self.degrees.any(axis=1))
+        tested = int(self.degrees.any(axis=1).sum())
         return float(_beyond_chance(excess.sum() / 2, variances.sum() / 2) / max(tested - 1, 1))
 
     @cached_property
@@ -60,5 +60,5 @@ class Misfit:
         return bool(is_chance and self.pvalue(*worst) * pairs > PAIR_LEVEL)
 
 
-def _beyond_chance(excess: Floats, variance: Floats) -> Floats:
+def _beyond_chance(excess: Floats | float, variance: Floats | float) -> Floats:
     return np.asarray(np.maximum(excess - 2 * np.sqrt(variance), 0))

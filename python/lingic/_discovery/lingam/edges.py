@@ -48,10 +48,13 @@ def settled_arrows(
         return settled
     evidence = direction_evidence(problem, fitted, gaussian)
     settled |= {arrow for arrow, own in evidence.items() if own > LEAST_EVIDENCE}
+    # Among Gaussian noises even the edges are often wrong: paths that nearly cancel hide some.
     strong = {
         (one.cause, one.effect)
         for one in fitted
-        if one.loss * one.rows > STRONG and one.evidence > -LEAST_EVIDENCE / 2
+        if one.loss * one.rows > STRONG
+        and one.evidence > -LEAST_EVIDENCE / 2
+        and not {one.cause, one.effect} <= gaussian
     }
     if strong <= settled:
         return settled
