@@ -24,6 +24,7 @@ FLAGS = {
     r"lags= to direct_lingam or pc \(and unit= for a panel\)": "--lags (and --unit for a panel)",
     r"direct_lingam\(hidden=True\)": "--hidden",
     r'pc\(test="nonlinear"\)': "--method pc --test nonlinear",
+    r"lingic\.discover": "--method discover",
     r"robust=False": "--keep-cells",
     r"given=": "--given",
     r"levels=\(start, end\)": "--levels START END",
@@ -144,19 +145,18 @@ def write(result: lingic.CausalGraph | lingic.BootstrapResult, path: Path) -> No
 
 
 def analyse(arguments: argparse.Namespace) -> None:
-    table, method = read(arguments), getattr(lingic, arguments.method)
-    options = {"nan_policy": arguments.nan_policy, "given": arguments.given}
-    # The graph remembers this for its check and its fit.
-    options["robust"] = not arguments.keep_cells
+    name = arguments.method or ("direct_lingam" if arguments.hidden else "discover")
+    table, method = read(arguments), getattr(lingic, name)
+    # The graph remembers these for its check and its fit.
+    options = {"given": arguments.given, "robust": not arguments.keep_cells}
+    options["nan_policy"] = arguments.nan_policy or method.__kwdefaults__["nan_policy"]
     if arguments.tiers:
         options["knowledge"] = lingic.Knowledge(tiers=[tier.split(",") for tier in arguments.tiers])
     options |= {
         key: value for key in ("lags", "unit", "hidden", "test") if (value := getattr(arguments, key))
     }
     if unknown := [key for key in options if key not in method.__kwdefaults__]:
-        raise ValueError(
-            f"--method {arguments.method} does not take --{unknown[0].replace('knowledge', 'tiers')}"
-        )
+        raise ValueError(f"--method {name} does not take --{unknown[0].replace('knowledge', 'tiers')}")
     result = (
         lingic.bootstrap(table, method, n_resamples=arguments.bootstrap, **options)
         if arguments.bootstrap
@@ -193,7 +193,7 @@ def parse() -> argparse.ArgumentParser:
         metavar="MARK",
         help="further marks for missing, such as ? or -999",
     )
-    add("--nan-policy", choices=["raise", "omit"], default="raise")
+    add("--nan-policy", choices=["raise", "omit"], help="by default, omit for discover and else raise")
     add("--keep-cells", action="store_true", help="neither set aside nor clip far-out cells")
     add("--separator", help="by default, taken from the first row")
     add("--decimal", default=".")
@@ -201,13 +201,13 @@ def parse() -> argparse.ArgumentParser:
     add("--skip-rows", type=int, help="lines above the column names")
     add("--encoding", default="utf-8-sig")
     add = parser.add_argument_group("discovery").add_argument
-    add("--method", choices=["direct_lingam", "pc", "gin"], default="direct_lingam")
+    add("--method", choices=["discover", "direct_lingam", "pc", "gin"], help="by default, discover")
     add("--test", help="for pc and gin")
     add("--given", **names, help="adjust for these, which are then no nodes")
     add("--tiers", nargs="+", metavar="A,B", help="groups of columns; a later one cannot cause an earlier")
     add("--lags", type=lambda text: text if text == "auto" else int(text), default=0, metavar="N|auto")
     add("--unit", metavar="COLUMN", help="says whose series each row belongs to")
-    add("--hidden", action="store_true", help="allow hidden common causes")
+    add("--hidden", action="store_true", help="allow hidden common causes, with direct_lingam")
     add("--bootstrap", type=int, nargs="?", const=200, metavar="N", help="resample this often (200)")
     add = parser.add_argument_group("answers").add_argument
     add("--effect", nargs=2, default=[], metavar=("CAUSE", "EFFECT"))

@@ -36,7 +36,12 @@ def test_a_change_passes_through_curves_groups_and_a_yes_no_node(rng):
 
     def world(x):
         middle = np.abs(x) + site + 0.5 * v
-        return {"site": np.array(list("abcde"))[site], "x": x, "m": middle, "y": (middle - 3) ** 2 - 2 + coin > 0}
+        return {
+            "site": np.array(list("abcde"))[site],
+            "x": x,
+            "m": middle,
+            "y": (middle - 3) ** 2 - 2 + coin > 0,
+        }
 
     data = pd.DataFrame(world(u + site / 2))
     knowledge = lingic.Knowledge(tiers=[["x"], ["m"], ["y"]])

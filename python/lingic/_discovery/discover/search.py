@@ -24,6 +24,8 @@ from lingic._models.misfit import Misfit
 PILOT_ROWS, CLEAR_SHARE = 3000, 0.005
 #: A shake with curves takes as long as a search, so only this many may fail in a row.
 PATIENCE = 2
+#: What settles an arrow. The choices of form and scale make evidence vary more by chance than that of lines.
+CURVED_EVIDENCE = 2 * LEAST_EVIDENCE
 
 
 class Found(NamedTuple):
@@ -93,9 +95,8 @@ class _CurvedSearch:
                 advance(moved)
         edges, is_root = self.core.edges(), self.problem.constraints.is_root
         misfit = Misfit(*self.core.misfit()).without(is_root[:, None] & is_root)
-        return Found(
-            self.core.order, edges, misfit, settled_arrows(self.problem, edges, misfit), self.edges_of
-        )
+        settled = settled_arrows(self.problem, edges, misfit, least=CURVED_EVIDENCE)
+        return Found(self.core.order, edges, misfit, settled, self.edges_of)
 
 
 def _pilot(problem: Problem) -> Problem | None:

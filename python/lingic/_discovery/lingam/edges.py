@@ -25,7 +25,11 @@ def gaussian_nodes(pvalues: dict[int, float]) -> set[int]:
 
 
 def settled_arrows(
-    problem: Problem, fitted: list[_core.FittedEdge], misfit: Misfit, gaussian: Set[int] = frozenset()
+    problem: Problem,
+    fitted: list[_core.FittedEdge],
+    misfit: Misfit,
+    gaussian: Set[int] = frozenset(),
+    least: float = LEAST_EVIDENCE,
 ) -> set[Arrow]:
     """What knowledge fixes; and where the model holds, what the evidence fixes and what follows from both."""
     arrows = {(one.cause, one.effect) for one in fitted}
@@ -33,7 +37,7 @@ def settled_arrows(
     if settled == arrows or not misfit.holds:
         return settled
     evidence = direction_evidence(problem, fitted, gaussian)
-    settled |= {arrow for arrow, own in evidence.items() if own > LEAST_EVIDENCE}
+    settled |= {arrow for arrow, own in evidence.items() if own > least}
     # Among Gaussian noises even the edges are often wrong: paths that nearly cancel hide some.
     strong = {
         (one.cause, one.effect)
