@@ -68,7 +68,7 @@ class CausalGraph:
         The column names, or 0..d-1 for an array; then any `latents`.
     edges : tuple of Edge
     order : tuple or None
-        LiNGAM: the nodes, causes first.
+        `discover` and LiNGAM: the nodes, causes first.
     near_gaussian : tuple
         LiNGAM: the nodes whose residuals cannot be told from Gaussian.
     separating_sets : mapping
