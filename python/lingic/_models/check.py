@@ -93,10 +93,10 @@ def _advice(graph: CausalGraph, implied: Implications, failed: list[Finding]) ->
     if uneven := arrows["spread"]:
         yield f"The spread changes with the cause in {joined(uneven[:3])}."
     if curved or uneven:
-        yield (
-            "Try lingic.discover, which allows for that, or logarithms of positive, skewed columns. "
-            "A reversed arrow can look the same."
-        )
+        yield "Try lingic.discover, which allows for that, or logarithms of positive, skewed columns."
+    if (curved or uneven) and not arrows["structure"]:
+        remedy = "" if graph.confounded else ", which direct_lingam(hidden=True) allows for"
+        yield f"A reversed arrow can look the same, and so can a hidden common cause{remedy}."
     if arrows["structure"] and graph.confounded:
         yield "Even with these hidden causes, an edge may be missing or reversed."
     elif arrows["structure"]:
