@@ -1,17 +1,16 @@
 """How often settled arrows are right on real tables, and how many are settled on simulated ones."""
 
-import json
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import combinations, product
+from itertools import product
 from pathlib import Path
 
 import lingic
 import numpy as np
 import pandas as pd
-from audit import real_table
 from common import REAL, Report, main
+from known_answers import studies
 from lingic._data.typing import Data, Name
 from lingic.simulate import hidden_model, linear_model, random_dag, sources
 
@@ -26,19 +25,8 @@ METHODS: dict[str, Method] = {
 CURVES = [np.tanh, np.sin, np.exp, lambda x: x**3, lambda x: x + 0.3 * x**2, lambda x: np.logaddexp(0, 2 * x)]
 
 
-def known_pairs(about: dict) -> Pairs:
-    """The pairs of columns, the earlier first, that the tiers or a path order."""
-    pairs = {pair for tiers in combinations(about.get("tiers", []), 2) for pair in product(*tiers)}
-    paths = {(cause, effect) for cause, effect in about.get("edges", [])}
-    for middle in {effect for _, effect in paths}:
-        paths |= set(product([a for a, b in paths if b == middle], [b for a, b in paths if a == middle]))
-    return pairs | {(a, b) for a, b in paths if (b, a) not in paths}
-
-
-def real_tables(folder: Path) -> Iterator[tuple[pd.DataFrame, Pairs]]:
-    for name, about in json.loads((folder / "index.json").read_text()).items():
-        if about["real"] and about["kind"] == "table":
-            yield real_table(folder, name), known_pairs(about)
+def real_tables(folder: Path) -> list[tuple[pd.DataFrame, Pairs]]:
+    return [(study.table, study.forward) for study in studies(folder)]
 
 
 def subset(table: pd.DataFrame, rows: int | None, thin: bool, rng: np.random.Generator) -> pd.DataFrame:
@@ -65,13 +53,13 @@ def _judged(cases: list[tuple[Data, Pairs]]) -> dict[str, str]:
 
 def whole(report: Report) -> None:
     """The settled arrows on the real tables, where the tiers or a known path order their ends."""
-    tables = list(real_tables(Path(report.paths["real"] or REAL)))
+    tables = real_tables(Path(report.paths["real"] or REAL))
     report.row(tables=len(tables), **_judged(tables[: report.draws(len(tables))]))
 
 
 def subsets(report: Report) -> None:
     """The same on one random subset of each table."""
-    tables = list(real_tables(Path(report.paths["real"] or REAL)))
+    tables = real_tables(Path(report.paths["real"] or REAL))
     for thin, rows in product([False, True], [100, 300, 1000]):
         cases = [(subset(table, rows, thin, report.rng), known) for table, known in tables]
         report.row(rows=rows, columns="some" if thin else "all", **_judged(cases[: report.draws(len(cases))]))

@@ -135,9 +135,7 @@ impl Mechanisms {
 
     /// Per row, for the node's random draws.
     pub(super) fn seeds(&self, table: &[&[f64]], node: usize) -> Result<Vec<u64>> {
-        // A category's indicators depend on how its labels sort.
-        let numbers = self.moments.columns.iter().filter(|own| own.len() == 1);
-        let columns = Vec::from_iter(numbers.map(|own| ArrayView1::from(table[own[0]])));
+        let columns = Vec::from_iter(table.iter().map(|&own| ArrayView1::from(own)));
         let seeds = self.seeds.get_or_try_init(|| row_seeds(&columns).map(Box::new))?;
         memory::collect(seeds.iter().map(|&seed| mix(seed, node as u64)))
     }

@@ -106,9 +106,7 @@ def _pilot(problem: Problem) -> Problem | None:
     linear = problem.linear
     if linear.sample.table.rows <= 2 * PILOT_ROWS:
         return None
-    # A category's indicators depend on how its labels sort.
-    numbers = [own[0] for own in linear.columns if len(own) == 1]
-    seeds = _core.row_seeds(linear.values[numbers or slice(None)])
+    seeds = _core.row_seeds(linear.values)
     few = Linear.of(linear.sample.take(np.argpartition(seeds, PILOT_ROWS)[:PILOT_ROWS]))
     is_usable = all(few.spreads[own].any() for own in few.columns) and few.rows > PILOT_ROWS / 4
     return replace(problem, linear=few) if is_usable else None
