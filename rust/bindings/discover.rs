@@ -86,8 +86,10 @@ impl Discover {
 }
 
 /// The correlations, the kurtoses and the numbers of distinct values.
+type Cues = (Py<PyArray2<f64>>, Vec<f64>, Vec<usize>);
+
 #[pyfunction]
-pub fn cues(py: Python, columns: Vec<Values>) -> PyResult<(Py<PyArray2<f64>>, Vec<f64>, Vec<usize>)> {
+pub fn cues(py: Python, columns: Vec<Values>) -> PyResult<Cues> {
     let columns = views(&columns);
     let found = detached(py, || discovery::cues(&columns))?;
     Ok((found.correlations.into_pyarray(py).unbind(), found.kurtoses, found.distinct))

@@ -113,7 +113,8 @@ impl Features {
         let covariance = |a: &[f64; 3], b: &[f64; 3]| dot3(a, &covariances.map(|row| dot3(&row, b)));
         let mut rows = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
         for i in 0..3 {
-            for done in rows[..i].to_vec() {
+            for earlier in 0..i {
+                let done = rows[earlier];
                 let shared = covariance(&rows[i], &done);
                 rows[i] = from_fn(|k| rows[i][k] - shared * done[k]);
             }

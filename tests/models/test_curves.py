@@ -72,6 +72,22 @@ def test_fit_marks_curves_and_keeps_confidence(rng):
     assert edge.curved and edge.confidence == 0.7 and edge.weight == pytest.approx(3, rel=0.08)
 
 
+def test_a_curves_residuals_are_those_of_a_dense_regression(rng):
+    x, noise = rng.uniform(-2, 2, (2, 1500))
+    data = {"x": x, "y": np.sin(2 * x) + x + noise}
+    model = PAIR.fit(data)
+    design = np.column_stack([*model._equations.shapes(1, [x]), np.ones(1500)])
+    expected = data["y"] - design @ np.linalg.lstsq(design, data["y"])[0]
+    assert np.allclose(model.residuals(data)["y"], expected / expected.std(ddof=1), atol=1e-5)
+
+
+def test_a_copied_parent_gets_no_curve(rng):
+    a, b, noise = rng.uniform(size=(3, 300))
+    graph = CausalGraph.from_edges([("a", "y"), ("copy", "y"), ("b", "y")])
+    edges = graph.fit({"a": a, "copy": 2 * a, "b": b, "y": a + b + noise}).graph.edges
+    assert not any(edge.curved for edge in edges)
+
+
 def test_on_lines_the_weights_stay_least_squares():
     data, truth = linear_model(random_dag(8, 3, rng=0), 1000, "exponential", rng=0)
     for edge in truth.fit(data).graph.edges:

@@ -4,7 +4,6 @@ import matplotlib
 import numpy as np
 import pytest
 from lingic import CausalGraph, Edge, plot
-from matplotlib import pyplot as plt
 from matplotlib.patches import PathPatch, Polygon
 
 matplotlib.use("agg")
@@ -16,12 +15,6 @@ GRAPH = CausalGraph.from_edges(
     ],
     confounded=[("a", "d")],
 )
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
 
 
 def parts(ax, kind):

@@ -14,12 +14,6 @@ from matplotlib import pyplot as plt
 matplotlib.use("agg")
 
 
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
-
-
 def model_of(data, **options):
     """Every other column is a parent of y."""
     edges = [(name, "y") for name in data if name != "y"]

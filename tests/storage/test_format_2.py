@@ -26,6 +26,12 @@ def test_format_2_still_opens():
     assert lingic.load(FIXTURES / "drawn.json").edges == DRAWN_EDGES
     gaps = lingic.load(FIXTURES / "gaps.json")
     assert (gaps.missing, gaps.set_aside, gaps.n, gaps.nan_policy) == (12, 1, 500, "omit")
+    found = lingic.load(FIXTURES / "discover.json")
+    assert [(edge.cause, edge.effect, edge.curved) for edge in found.edges] == [
+        ("heat", "power", True),
+        ("price", "power", False),
+    ]
+    assert 0.9 < found.edges[0].confidence < 1 == found.edges[1].confidence and found.missing == 5
     graphs = graphs_of(lingic.load(FIXTURES / "bootstrap.json"))
     assert [(graph.edges[0].curved, graph.edges[0].confidence, graph.missing) for graph in graphs] == [
         (True, 0.97, 12),

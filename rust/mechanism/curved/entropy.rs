@@ -54,7 +54,8 @@ mod tests {
 
     #[test]
     fn it_finds_known_entropies() {
-        let laws: [(fn(f64) -> f64, f64); 4] = [
+        type Quantile = fn(f64) -> f64;
+        let laws: [(Quantile, f64); 4] = [
             (|u| u, 0.0),
             (|u| -u.ln(), 1.0),
             (|u| (u / (1.0 - u)).ln(), 2.0),

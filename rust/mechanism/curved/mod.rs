@@ -6,11 +6,13 @@ mod basis;
 mod choice;
 mod column;
 mod continuous;
+mod discrete;
 mod entropy;
 mod equation;
 mod proposals;
 mod regression;
 mod scale;
+mod summary;
 
 pub use choice::Penalties;
 pub use equation::{CurvedEquation, Shapes};
@@ -18,7 +20,7 @@ pub use proposals::{Proposal, Proposals};
 pub use scale::Scale;
 
 use super::outcome::LeastSquares;
-use super::{Mechanisms, Noise, Regressor};
+use super::{Mechanisms, Noise};
 use crate::data::Column;
 use crate::runtime::{Result, parallel};
 use basis::{CURVE_ENDS, SCORE, VALUE};
@@ -225,90 +227,6 @@ impl Curves {
         self.variables[parent].response_functions(Scale::Values)
     }
 
-    fn beyond_line(&self, Term { parent, functions, .. }: &Term) -> Range<usize> {
-        let line = self.line(*parent);
-        if functions.start == line.start { line.end..functions.end } else { functions.clone() }
-    }
-
-    /// Least squares proposes the forms. A link bends the mean too, so lines are tried beside its curves.
-    fn fit_discrete(
-        &self,
-        table: &[&[f64]],
-        mut best: Fit,
-        mut problem: Problem,
-        mut known: Option<&Regression>,
-    ) -> Result<Fit> {
-        let (parents, rows) = (best.parents(), problem.rows);
-        let response = (Source::Mean(problem.node), problem.node.response_functions(best.scale));
-        let mut tried = Vec::new();
-        best.gain = f64::NEG_INFINITY;
-        for round in 0..3 {
-            for (&parent, (_, forms)) in parents.iter().zip(&mut problem.candidates) {
-                let line = self.line(parent);
-                forms.retain(|form| {
-                    round == 0 || form.functions == line || round == 1 && form.functions.len() == 1
-                });
-            }
-            let fresh = || Regression::new(&problem.candidates, response.clone(), rows.marks(), rows.sizes);
-            let found = known.take().map_or_else(fresh, |own| Ok(own.clone()))?;
-            let (terms, functions) = (
-                terms_of(&parents, &found),
-                Vec::from_iter(found.chosen.iter().map(|own| own.functions.clone())),
-            );
-            if tried.contains(&functions) {
-                continue;
-            }
-            let is_plain = terms.iter().all(|term| term.functions == self.line(term.parent));
-            let outcome = self.mechanisms.outcome(best.node);
-            let per_row =
-                self.with_least_squares(table, best.node, &terms, rows.gaps, |fit| {
-                    match &outcome.discrete {
-                        Some(discrete) if !is_plain => Ok(discrete.fit(fit)?.map_or(0.0, |own| own.gain)),
-                        _ => Ok(outcome.fit(fit)?.0.gain),
-                    }
-                })?;
-            if let gain = per_row * rows.sizes.1 - found.cost()
-                && gain > best.gain
-            {
-                (best.gain, best.terms) = (gain, terms);
-            }
-            if is_plain {
-                break;
-            }
-            tried.push(functions);
-        }
-        // Turned round, an edge from a skewed parent would pay for its scale. Labels with no order fit either
-        // way, so they pay the same, or each treatment would pass for the effect of its outcome.
-        let is_unordered = problem.node.size <= VALUE + 1 || problem.node.placed.is_category();
-        if is_unordered && problem.parents.iter().any(|parent| parent.scales.len() > 1) {
-            best.gain -= self.penalties.edge;
-        }
-        Ok(best)
-    }
-
-    /// The linear fit that a law for few values starts from, with the terms' other functions at no slope.
-    fn with_least_squares<T>(
-        &self,
-        table: &[&[f64]],
-        node: usize,
-        terms: &[Term],
-        gaps: &[usize],
-        work: impl FnOnce(&LeastSquares) -> Result<T>,
-    ) -> Result<T> {
-        let (mut lines, mut more) = (Vec::new(), Vec::new());
-        for term in terms {
-            lines.extend((term.functions.start == self.line(term.parent).start).then_some(term.parent));
-            if !self.beyond_line(term).is_empty() {
-                more.extend(self.variables[term.parent].functions(self.beyond_line(term))?);
-            }
-        }
-        let family = self.mechanisms.moments.family(node, lines)?;
-        let mut fit = self.mechanisms.least_squares(table, &family, gaps.to_vec());
-        fit.regressors.extend(more.iter().map(|values| Regressor::Numbers(values)));
-        fit.slopes.extend(more.iter().map(|_| 0.0));
-        work(&fit)
-    }
-
     pub fn noise(&self, table: &[&[f64]], fit: &Fit) -> Result<Noise> {
         let (node, parents, mechanisms) = (fit.node, fit.parents(), &self.mechanisms);
         let gaps = mechanisms.gaps_among(node, &parents);
@@ -324,41 +242,6 @@ impl Curves {
             values
         };
         Ok(Noise { values, is_fitted: !parents.is_empty() })
-    }
-
-    /// With those that what is given used up.
-    pub fn whole_rows(&self, fit: &Fit) -> f64 {
-        (self.n - self.mechanisms.gaps_among(fit.node, &fit.parents()).len()) as f64
-    }
-
-    /// Whether the node's value, or the index of its law, is no line in this parent.
-    pub fn is_curved(&self, fit: &Fit, term: &Term) -> bool {
-        let (parent, is_continuous) =
-            (&self.variables[term.parent], self.mechanisms.levels(fit.node).is_none());
-        let can_bend = !parent.placed.is_category() && parent.size > VALUE + 1;
-        can_bend && (term.functions != self.line(term.parent) || is_continuous && fit.scale != Scale::Values)
-    }
-
-    /// Per term, the node's mean slope in the parent, in the units of `table`. NaN for a category.
-    pub fn average_slopes(&self, fit: &Fit) -> Result<Vec<f64>> {
-        let (node, parents) = (&self.variables[fit.node], fit.parents());
-        let gaps = self.mechanisms.gaps_among(fit.node, &parents);
-        let (rows, mut candidates) =
-            (self.rows(fit.node, &gaps)?, self.candidates(fit.node, Scale::Values, &parents, None));
-        for (term, (_, forms)) in fit.terms.iter().zip(&mut candidates) {
-            if !self.is_curved(fit, term) {
-                *forms = vec![Form::free(self.line(term.parent))];
-            }
-        }
-        let response = (Source::Mean(node), node.response_functions(Scale::Values));
-        let found = Regression::new(&candidates, response, rows.marks(), rows.sizes)?;
-        let slope = |(&parent, slopes): (&usize, &Vec<f64>)| {
-            let unit = |own: usize| {
-                self.variables[own].basis.axis().map_or(f64::NAN, |axis| axis.spread / self.units[own])
-            };
-            Ok(self.variables[parent].basis.average_slope(slopes)? * unit(fit.node) / unit(parent))
-        };
-        parents.iter().zip(&found.slopes).map(slope).collect()
     }
 }
 

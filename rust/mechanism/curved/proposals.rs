@@ -163,3 +163,43 @@ fn whitener(products: &Array2<f64>, size: usize, has_score: bool) -> Array2<f64>
     }
     found
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::regression::Source;
+    use super::*;
+    use crate::data::{Column, correlations};
+    use crate::mechanism::{Mechanisms, Moments, Node, draws};
+    use ndarray::Array1;
+    use std::sync::Arc;
+
+    #[test]
+    fn the_matrix_gives_the_fit_that_the_rows_do() {
+        let (n, mut draw) = (900, draws(3));
+        let [a, b, noise] = [(); 3].map(|()| Array1::from_shape_fn(n, |_| draw()));
+        let b = (b + &a).exp();
+        let y = a.mapv(|own| (7.0 * own).sin()) + &b + noise;
+        let cells = [a.view(), b.view(), y.view()];
+        let values = cells.map(|own| Column::new(own).unwrap().standardized().unwrap());
+        let table = values.each_ref().map(Vec::as_slice);
+        let matrix = correlations(Array2::from_shape_vec((3, n), values.concat()).unwrap().view()).unwrap();
+        let moments = Moments {
+            correlations: matrix,
+            columns: vec![vec![0], vec![1], vec![2]],
+            rows: n as f64,
+            shares: None,
+        };
+        let nodes = Vec::from_iter((0..3).map(|_| Node { gaps: vec![], values: None, background: vec![] }));
+        let mechanisms = Arc::new(Mechanisms::new(&table, moments, nodes, 0).unwrap());
+        let curves = Curves::new(&table, mechanisms, &cells, &[1.0; 3], &[], &[], 8.0).unwrap();
+
+        let proposed = Proposals::new(&curves).unwrap().of(&curves, 2, Scale::Values, &[0, 1]).mean;
+        let candidates = curves.candidates(2, Scale::Values, &[0, 1], None);
+        let exact =
+            Regression::new(&candidates, (Source::Plain(table[2]), 0..1), None, (n, n as f64)).unwrap();
+        assert!(exact.chosen[0].used.len() > 2 && exact.chosen[1].used.len() == 1);
+        assert!(proposed.worths().zip(exact.worths()).all(|(a, b)| (a - b).abs() < 1e-3));
+        let [quick, slow] = [proposed, exact].map(|fit| fit.fitted(&candidates, n).unwrap());
+        assert!(quick.iter().zip(slow).all(|(a, b)| (a - b).abs() < 1e-6));
+    }
+}
