@@ -197,3 +197,31 @@ def test_the_bootstrap_takes_it(rng):
     x, noise = rng.normal(size=(2, 600))
     result = lingic.bootstrap({"x": x, "y": x**2 + noise}, lingic.discover, n_resamples=10, n_jobs=1, rng=0)
     assert result.edge_probability.tolist() == [[0, 1], [0, 0]]
+
+
+def test_a_treatment_whose_effect_depends_on_a_baseline(rng):
+    treated, (baseline, noise) = rng.integers(2, size=1500), rng.normal(size=(2, 1500))
+    data = {"t": treated, "b": baseline, "y": baseline + treated * (1 + baseline) + noise}
+    graph = lingic.discover(data)
+    assert arrows(graph) == {("t", "y"), ("b", "y")} and graph.check(data).misfit < 0.005
+    moved = graph.fit(data).intervene(data, {"t": 1})["y"]
+    assert np.abs(moved - (1 + 2 * baseline + noise)).mean() < 0.1
+
+
+ROUGH_PAIRS = {
+    "a rescaled count": lambda x, rng: (x, rng.poisson(np.exp(1 + 0.7 * x)) / 7),
+    "a rounded formula": lambda x, rng: (celsius := (20 + 8 * x).round(1), (1.8 * celsius + 32).round()),
+    "a floor on the cause": lambda x, rng: (np.maximum(x, -0.5), x + 0.5 * rng.normal(size=len(x))),
+    "a treatment with a tail": lambda x, rng: (
+        x > 0,
+        rng.normal(size=len(x)) + (x > 0) * rng.exponential(2, len(x)),
+    ),
+}
+
+
+@pytest.mark.parametrize("pair", ROUGH_PAIRS.values(), ids=ROUGH_PAIRS)
+def test_a_rough_fit_makes_no_arrow_sure(pair, rng):
+    for _ in range(4):
+        data = dict(zip("xy", pair(rng.normal(size=1500), rng), strict=True))
+        for edge in lingic.discover(data).edges + lingic.direct_lingam(data).edges:
+            assert edge.cause == "x" or (not edge.settled and (edge.confidence or 0) < 0.9)

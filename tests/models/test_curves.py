@@ -113,3 +113,12 @@ def test_check_sees_a_curve_that_runs_backwards(rng):
     backwards = CausalGraph.from_edges([Edge("y", "x", curved=True)])
     found = backwards.check({"x": x, "y": np.maximum(2 * x, -x) + 0.3 * noise})
     assert not found.ok and found.dependent == ("x",)
+
+
+def test_the_ends_of_a_curve_decide_neither_its_slope_nor_what_lies_beyond(rng):
+    for _ in range(5):
+        x = rng.uniform(-2, 2, 1000)
+        data = {"x": x, "y": 2 * np.tanh(2 * x) + 0.5 * rng.normal(size=1000)}
+        model = PAIR.fit(data)
+        assert model.graph.edges[0].weight == pytest.approx(1, abs=0.15)
+        assert model.intervene(data, {"x": 2.3})["y"].mean() == pytest.approx(2, abs=0.5)

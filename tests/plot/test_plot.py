@@ -20,13 +20,6 @@ matplotlib.use("agg")
 NAMES = ["$a^$", "_hidden", "<b>&\"q'", "a\\b\\$", "доход", "収入"]
 
 
-@pytest.fixture(autouse=True)
-def close_figures():
-    plt.close("all")
-    yield
-    plt.close("all")
-
-
 def parts(ax, kind):
     return [patch for patch in ax.patches if isinstance(patch, kind)]
 

@@ -92,7 +92,7 @@ def _advice(graph: CausalGraph, implied: Implications, failed: list[Finding]) ->
         yield f"The effect looks curved in {joined(curved[:3])}."
     if uneven := arrows["spread"]:
         yield f"The spread changes with the cause in {joined(uneven[:3])}."
-    if curved or uneven:
+    if (curved or uneven) and all(edge.confidence is None for edge in graph.edges):
         yield "Try lingic.discover, which allows for that, or logarithms of positive, skewed columns."
     if (curved or uneven) and not arrows["structure"]:
         remedy = "" if graph.confounded else ", which direct_lingam(hidden=True) allows for"

@@ -19,6 +19,10 @@ pub const CURVE_ENDS: [usize; 4] = [4, 6, 9, 12];
 const KNOT_SPACING: f64 = 0.2;
 /// Beyond its knots, the normal score goes on as steeply as over this many of the outermost.
 const OUTER_KNOTS: usize = 4;
+/// A curve can hook towards its last few rows. So beyond them it follows a secant that ends this far inside,
+/// and is this long, in u.
+const HOOK: f64 = 0.04;
+const SECANT: f64 = 0.3;
 
 #[derive(Clone, Copy)]
 struct Knot {
@@ -34,6 +38,8 @@ pub struct Axis {
     pub spread: f64,
     knots: Vec<Knot>,
     distinct: usize,
+    /// Of the standardised values.
+    range: (f64, f64),
 }
 
 impl Axis {
@@ -55,6 +61,7 @@ impl Axis {
             spread: if spread > 0.0 { spread } else { 1.0 },
             knots,
             distinct: ranks.ends.len(),
+            range: column.scale.range,
         })
     }
 
@@ -84,16 +91,44 @@ impl Axis {
         self.find(score, |knot| knot.score).value
     }
 
-    /// Polynomials go wild beyond their rows, so u stops at the outer knots and only the lines go on.
-    fn place(&self, values: Vec<f64>) -> Result<Placed> {
+    /// Polynomials go wild beyond their rows, so u stops at the outer knots.
+    #[inline(always)]
+    fn blend(&self, point: &Knot) -> f64 {
         let (low, high) = (self.knots[0].value, self.knots[self.knots.len() - 1].value);
+        point.rank.midpoint(2.0 * (point.value.clamp(low, high) - low) / (high - low) - 1.0)
+    }
+
+    fn place(&self, values: Vec<f64>) -> Result<Placed> {
         let (mut scores, mut blends) = (memory::reserved(values.len())?, memory::reserved(values.len())?);
         for &value in &values {
             let point = self.find(value, |knot| knot.value);
             scores.push(point.score);
-            blends.push(point.rank.midpoint(2.0 * (value.clamp(low, high) - low) / (high - low) - 1.0));
+            blends.push(self.blend(&point));
         }
         Ok(Placed { values, scores, blends })
+    }
+
+    /// The values at the ends of the secant on the side of this `sign`.
+    fn secant(&self, sign: f64) -> [f64; 2] {
+        let mut inward = Vec::from_iter(self.knots.iter().map(|knot| (sign * self.blend(knot), knot.value)));
+        inward.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let outer = (inward.partition_point(|own| own.0 >= inward[0].0 - HOOK) - 1).min(inward.len() - 2);
+        let inner = inward.partition_point(|own| own.0 > inward[outer].0 - SECANT).min(inward.len() - 1);
+        [inward[outer].1, inward[inner].1]
+    }
+
+    /// Makes `functions`, which are the `wanted` ones at these `values`, go on straight beyond the fitted rows.
+    pub fn extend(&self, values: &[f64], wanted: Range<usize>, functions: &mut [Vec<f64>]) -> Result<()> {
+        for (sign, edge) in [(-1.0, self.range.0), (1.0, self.range.1)] {
+            let ([outer, inner], mut ends) = (self.secant(sign), vec![Batch::ZEROS; wanted.end]);
+            self.place(vec![outer, inner])?.fill(0..2, &mut ends);
+            for (row, value) in values.iter().enumerate().filter(|(_, value)| sign * (*value - edge) > 1e-9) {
+                for (function, Batch(end)) in functions.iter_mut().zip(&ends[wanted.start..]) {
+                    function[row] = end[0] + (end[0] - end[1]) * (value - outer) / (outer - inner);
+                }
+            }
+        }
+        Ok(())
     }
 }
 
@@ -149,7 +184,7 @@ impl Basis {
 
     /// The mean over the rows of a curve's slope in the standardised value. A category has none.
     ///
-    /// It is taken from knot to knot, as a curve through few values says nothing of what lies between them.
+    /// The curve is taken to be straight between knots, as one through few values says nothing of what lies between them.
     pub fn average_slope(&self, weights: &[f64]) -> Result<f64> {
         let Self::Numbers(axis @ Axis { knots, .. }) = self else { return Ok(f64::NAN) };
         let mut functions = vec![Batch::ZEROS; weights.len()];
@@ -157,11 +192,23 @@ impl Basis {
         let height = |knot: usize| {
             functions.iter().zip(weights).map(|(own, weight)| own.0[knot] * weight).sum::<f64>()
         };
-        let rise = |k: usize| {
-            (height(k) - height(k - 1)) / (knots[k].value - knots[k - 1].value)
-                * (knots[k].rank - knots[k - 1].rank)
-        };
-        Ok((1..knots.len()).map(rise).sum::<f64>() / (knots[knots.len() - 1].rank - knots[0].rank))
+        let [low, high] = [-1.0, 1.0].map(|sign| axis.secant(sign)[0]);
+        // The hooks stay out, unless there is nothing else.
+        let inside = Vec::from_iter(
+            (0..knots.len()).filter(|&k| low >= high || (low..=high).contains(&knots[k].value)),
+        );
+        let (first, last) = (inside[0], inside[inside.len() - 1]);
+        let (mut sum, mut from) = (0.0, first);
+        for to in first + 1..=last {
+            let (a, b) = (&knots[from], &knots[to]);
+            // Close knots would give a noisy slope.
+            let is_apart = |a: &Knot, b: &Knot| axis.blend(b) - axis.blend(a) > SECANT / 3.0;
+            if to == last || is_apart(a, b) && is_apart(b, &knots[last]) {
+                sum += (height(to) - height(from)) / (b.value - a.value) * (b.rank - a.rank);
+                from = to;
+            }
+        }
+        Ok(sum / (knots[last].rank - knots[first].rank))
     }
 }
 
@@ -193,6 +240,24 @@ impl Placed {
                 curves.swap(0, 1);
             }
         }
+    }
+
+    /// How many functions `fill_products` has, if this one has `size`.
+    pub fn product_size(&self, size: usize) -> usize {
+        if self.is_category() { size } else { 1 }
+    }
+
+    /// Its line or its indicators, times the `other`'s line.
+    pub fn fill_products(&self, other: &Self, rows: Range<usize>, out: &mut [Batch]) {
+        match out {
+            [Batch(only)] if !self.is_category() => {
+                only[..rows.len()].copy_from_slice(&self.values[rows.clone()])
+            }
+            _ => self.fill(rows.clone(), out),
+        }
+        vectorized!(|_| for Batch(own) in out {
+            own.iter_mut().zip(&other.values[rows.clone()]).for_each(|(value, factor)| *value *= factor);
+        });
     }
 
     /// Those that a spread may follow. They are bounded, so that far rows cannot decide it.

@@ -1,4 +1,4 @@
-//! On one of its scales, a continuous node is a sum of curves, plus noise of any shape times a spread. The
+//! On one of its scales, a continuous node is a sum of curves and products, plus noise of any shape times a spread. The
 //! spread's logarithm is a sum of curves too: in the parents, and in the node's mean.
 
 use super::choice::{Form, Penalties};
@@ -15,6 +15,9 @@ pub const WIDEST: f64 = 3.0;
 /// A spread's fit takes this many steps before the mean is fitted again with its weights, and as many after.
 const STEPS: usize = 2;
 const SPREAD_DEGREE: usize = 3;
+/// Products are tried among this many of the strongest parents, and have up to this many functions.
+const MOST_FACTORS: usize = 4;
+const LARGEST_PRODUCT: usize = 12;
 
 /// The rows of a fit.
 pub struct Rows<'a> {
@@ -66,7 +69,9 @@ pub struct Spread {
 }
 
 pub struct Continuous {
+    /// On each parent, and then on the products of these pairs of them, by their places.
     pub mean: Regression,
+    pub products: Vec<[usize; 2]>,
     pub spread: Option<Spread>,
     /// Per row: the response less its mean, and that over its spread.
     pub residual: Vec<f64>,
@@ -85,11 +90,22 @@ pub struct Problem<'a> {
 
 impl Problem<'_> {
     /// The mean's unweighted fit may be `known`.
-    pub fn fit(&self, known: Option<&Regression>) -> Result<Continuous> {
-        let mean = known.map_or_else(|| self.fit_mean(self.rows.marks()), |own| Ok(own.clone()))?;
-        let residual = self.residual(&mean)?;
+    pub fn fit(&mut self, known: Option<&Regression>) -> Result<Continuous> {
+        let mut mean = known.map_or_else(|| self.fit_mean(self.rows.marks()), |own| Ok(own.clone()))?;
+        let mut residual = self.residual(&mean)?;
+        let products = self.add_products(&mean, &residual)?;
+        if !products.is_empty() {
+            mean = self.fit_mean(self.rows.marks())?;
+            residual = self.residual(&mean)?;
+        }
         let Some((mut spread, squeezed)) = self.first_spread(&residual)? else {
-            return Ok(Continuous { mean, spread: None, noise: memory::copy(&residual)?, residual });
+            return Ok(Continuous {
+                mean,
+                products,
+                spread: None,
+                noise: memory::copy(&residual)?,
+                residual,
+            });
         };
         for _ in 1..STEPS {
             self.improve(&mut spread, &squeezed, &residual)?;
@@ -100,7 +116,7 @@ impl Problem<'_> {
             self.improve(&mut spread, &squeezed, &residual)?;
         }
         let noise = self.over_spread(&spread, Some(&residual))?;
-        Ok(Continuous { mean, spread: Some(spread), residual, noise })
+        Ok(Continuous { mean, products, spread: Some(spread), residual, noise })
     }
 
     /// Twice the log-likelihood that the fit adds on its own rows.
@@ -121,6 +137,37 @@ impl Problem<'_> {
     fn fit_mean(&self, factors: Option<&[f64]>) -> Result<Regression> {
         let response = Source::Plain(self.node.response(self.scale));
         Regression::new(&self.candidates, (response, 0..1), factors, self.rows.sizes)
+    }
+
+    /// Makes candidates of the products that the residual calls for. Without them a treatment whose effect
+    /// depends on a baseline fits better with the arrows turned round.
+    fn add_products(&mut self, mean: &Regression, residual: &[f64]) -> Result<Vec<[usize; 2]>> {
+        let mut factors = Vec::from_iter(0..self.parents.len());
+        factors.sort_by(|&a, &b| mean.chosen[b].loss.total_cmp(&mean.chosen[a].loss));
+        factors.truncate(MOST_FACTORS);
+        let (mut pairs, mut tried) = (Vec::new(), Vec::new());
+        for (a, b) in factors.iter().flat_map(|&a| factors.iter().map(move |&b| (a, b))) {
+            let (first, second) = (&self.parents[a].placed, &self.parents[b].placed);
+            let size = first.product_size(self.parents[a].size);
+            if !second.is_category() && (a < b || first.is_category()) && size <= LARGEST_PRODUCT {
+                let paid = Form {
+                    functions: 0..size,
+                    cost: self.penalties.edge,
+                    per_function: self.penalties.parameter,
+                };
+                pairs.push([a, b]);
+                tried.push((Source::Product(first, second), vec![Form::free(0..0), paid]));
+            }
+        }
+        if pairs.is_empty() {
+            return Ok(pairs);
+        }
+        let found =
+            Regression::new(&tried, (Source::Plain(residual), 0..1), self.rows.marks(), self.rows.sizes)?;
+        let wanted = pairs.into_iter().zip(tried).zip(found.chosen).filter(|(_, form)| !form.used.is_empty());
+        let (pairs, wanted): (Vec<_>, Vec<_>) = wanted.map(|(own, _)| own).unzip();
+        self.candidates.extend(wanted);
+        Ok(pairs)
     }
 
     fn residual(&self, mean: &Regression) -> Result<Vec<f64>> {

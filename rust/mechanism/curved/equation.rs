@@ -22,7 +22,14 @@ struct Shape {
     parent: usize,
     basis: Arc<Basis>,
     functions: Range<usize>,
-    is_for_spread: bool,
+    role: Role,
+}
+
+enum Role {
+    Mean,
+    Spread,
+    /// With this other parent's line.
+    Product(usize, Arc<Basis>),
 }
 
 impl Shapes {
@@ -34,11 +41,23 @@ impl Shapes {
     /// `cells` gives a parent's, as they were read. A missing one stands at its column's centre.
     pub fn regressors<'a>(&self, cells: impl Fn(usize) -> ArrayView1<'a, f64>) -> Result<Vec<Vec<f64>>> {
         let mut all = Vec::new();
-        for Shape { parent, basis, functions, is_for_spread } in &self.0 {
+        for Shape { parent, basis, functions, role } in &self.0 {
             let placed = basis.place(cells(*parent))?;
-            all.extend(stored(placed.values.len(), functions.clone(), |rows, out| {
-                if *is_for_spread { placed.fill_spread(rows, out) } else { placed.fill(rows, out) }
-            })?);
+            let (n, wanted) = (placed.values.len(), functions.clone());
+            all.extend(match role {
+                Role::Spread => stored(n, wanted, |rows, out| placed.fill_spread(rows, out))?,
+                Role::Product(other, basis) => {
+                    let other = basis.place(cells(*other))?;
+                    stored(n, wanted, |rows, out| placed.fill_products(&other, rows, out))?
+                }
+                Role::Mean => {
+                    let mut own = stored(n, wanted.clone(), |rows, out| placed.fill(rows, out))?;
+                    if let Some(axis) = basis.axis() {
+                        axis.extend(&placed.values, wanted, &mut own)?;
+                    }
+                    own
+                }
+            });
         }
         Ok(all)
     }
@@ -112,8 +131,8 @@ impl Curves {
         Ok(best.expect("each node has a scale"))
     }
 
-    fn shape(&self, parent: usize, functions: Range<usize>, is_for_spread: bool) -> Shape {
-        Shape { parent, basis: self.variables[parent].basis.clone(), functions, is_for_spread }
+    fn shape(&self, parent: usize, functions: Range<usize>, role: Role) -> Shape {
+        Shape { parent, basis: self.variables[parent].basis.clone(), functions, role }
     }
 
     /// None if lines and one spread will do.
@@ -121,7 +140,7 @@ impl Curves {
         let (node, parents) = (fit.node, fit.parents());
         if self.mechanisms.levels(node).is_some() {
             let beyond_lines =
-                fit.terms.iter().map(|term| self.shape(term.parent, self.beyond_line(term), false));
+                fit.terms.iter().map(|term| self.shape(term.parent, self.beyond_line(term), Role::Mean));
             let shapes = Shapes(beyond_lines.filter(|shape| !shape.functions.is_empty()).collect());
             return Ok((!shapes.0.is_empty()).then_some(CurvedEquation {
                 shapes,
@@ -130,23 +149,26 @@ impl Curves {
             }));
         }
         if fit.scale == Scale::Values
-            && !fit.has_spread
+            && !fit.has_more
             && !fit.terms.iter().any(|term| self.is_curved(fit, term))
         {
             return Ok(None);
         }
         let gaps = self.mechanisms.gaps_among(node, &parents);
         let rows = self.rows(node, &gaps)?;
-        let Continuous { mean, spread, residual, noise } =
+        let Continuous { mean, products, spread, residual, noise } =
             self.problem(node, fit.scale, &parents, None, &rows).fit(None)?;
         let (mut shapes, mut slopes) = (Shapes::default(), Vec::new());
-        for (part, found) in
-            [Some(&mean), spread.as_ref().map(|own| &own.fit)].into_iter().flatten().enumerate()
-        {
-            for (&parent, own) in parents.iter().zip(&found.slopes).filter(|(_, own)| !own.is_empty()) {
-                shapes.0.push(self.shape(parent, 0..own.len(), part == 1));
-                slopes.extend(own.iter().map(|&slope| if part == 0 { [slope, 0.0] } else { [0.0, slope] }));
-            }
+        let by_mean = parents.iter().map(|&parent| (parent, Role::Mean));
+        let basis = |place: usize| self.variables[parents[place]].basis.clone();
+        let by_products = products.iter().map(|&[a, b]| (parents[a], Role::Product(parents[b], basis(b))));
+        let by_spread = spread
+            .iter()
+            .flat_map(|own| parents.iter().map(|&parent| (parent, Role::Spread)).zip(&own.fit.slopes));
+        for ((parent, role), own) in by_mean.chain(by_products).zip(&mean.slopes).chain(by_spread) {
+            let is_for_spread = matches!(role, Role::Spread);
+            slopes.extend(own.iter().map(|&slope| if is_for_spread { [0.0, slope] } else { [slope, 0.0] }));
+            shapes.0.extend((!own.is_empty()).then(|| self.shape(parent, 0..own.len(), role)));
         }
         let law = LocationScale {
             basis: self.variables[node].basis.clone(),
@@ -178,8 +200,10 @@ impl Curves {
             rows.marks(),
             rows.sizes,
         )?;
-        let shapes =
-            parents.iter().zip(found.chosen).map(|(&parent, form)| self.shape(parent, form.functions, false));
+        let shapes = parents
+            .iter()
+            .zip(found.chosen)
+            .map(|(&parent, form)| self.shape(parent, form.functions, Role::Mean));
         Ok(Shapes(shapes.collect()))
     }
 }

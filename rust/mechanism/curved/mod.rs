@@ -67,7 +67,8 @@ pub struct Fit {
     pub node: usize,
     pub scale: Scale,
     pub terms: Vec<Term>,
-    pub has_spread: bool,
+    /// Whether it has a product, or a spread that changes.
+    pub has_more: bool,
     /// Twice the log-likelihood that the equation adds on its own rows, less all penalties but the edges'.
     pub gain: f64,
     pub rows: f64,
@@ -188,7 +189,7 @@ impl Curves {
             node,
             scale,
             terms: parents.iter().map(line).collect(),
-            has_spread: false,
+            has_more: false,
             gain: 0.0,
             rows: rows.sizes.1,
         };
@@ -198,7 +199,7 @@ impl Curves {
             return Ok(fit);
         }
         let sizes = proposed.map(|own| Vec::from_iter(own.mean.slopes.iter().map(Vec::len)));
-        let problem = self.problem(node, scale, parents, sizes.as_deref(), &rows);
+        let mut problem = self.problem(node, scale, parents, sizes.as_deref(), &rows);
         let known = proposed.map(|own| &own.mean).filter(|_| gaps.is_empty() && scale == scale.guide());
         if is_discrete {
             return self.fit_discrete(table, fit, problem, known);
@@ -207,14 +208,14 @@ impl Curves {
         fit.terms = terms_of(parents, &found.mean);
         fit.gain =
             problem.gain(&found, gaps.len() == mechanisms.gaps_among(node, &[]).len())? - found.mean.cost();
+        for (places, form) in found.products.iter().zip(&found.mean.chosen[parents.len()..]) {
+            fit.has_more |= !form.used.is_empty();
+            places.iter().for_each(|&place| fit.terms[place].add(form));
+        }
         if let Some(spread) = &found.spread {
-            fit.has_spread = true;
+            fit.has_more = true;
             fit.gain -= spread.fit.cost() + self.penalties.curve;
-            for (term, form) in fit.terms.iter_mut().zip(&spread.fit.chosen) {
-                term.loss += form.loss;
-                term.cost += form.cost;
-                term.parameters += form.used.len();
-            }
+            fit.terms.iter_mut().zip(&spread.fit.chosen).for_each(|(term, form)| term.add(form));
         }
         if scale != Scale::Values {
             fit.gain -= self.penalties.edge;
@@ -242,6 +243,14 @@ impl Curves {
             values
         };
         Ok(Noise { values, is_fitted: !parents.is_empty() })
+    }
+}
+
+impl Term {
+    fn add(&mut self, form: &choice::Chosen) {
+        self.loss += form.loss;
+        self.cost += form.cost;
+        self.parameters += form.used.len();
     }
 }
 

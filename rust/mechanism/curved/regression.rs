@@ -14,6 +14,7 @@ pub enum Source<'a> {
     /// A column's functions, less what is given; and those that a spread may follow.
     Mean(&'a Variable),
     Spread(&'a Placed),
+    Product(&'a Placed, &'a Placed),
     /// Of values from -1 to 1.
     Polynomials(&'a [f64]),
     Plain(&'a [f64]),
@@ -25,6 +26,7 @@ impl Source<'_> {
             _ if out.is_empty() => {}
             Self::Mean(variable) => variable.fill(rows, out),
             Self::Spread(placed) => placed.fill_spread(rows, out),
+            Self::Product(first, second) => first.fill_products(second, rows, out),
             Self::Polynomials(values) => legendre(&values[rows], out),
             Self::Plain(values) => out[0].0[..rows.len()].copy_from_slice(&values[rows]),
         }

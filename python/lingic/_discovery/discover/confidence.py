@@ -7,7 +7,8 @@ import numpy as np
 from lingic import _core
 from lingic._data.typing import Floats, Indices, Mask
 from lingic._discovery.discover.search import Found
-from lingic._discovery.lingam.edges import LEAST_EVIDENCE
+from lingic._discovery.lingam.edges import LEAST_EVIDENCE, direction_evidence
+from lingic._discovery.problem import Problem
 
 #: The evidence, as twice a log-likelihood ratio, that counts as one unit where the model holds.
 UNIT = 25.0
@@ -18,7 +19,7 @@ FAKED = 10.0
 DWARFED = 3.0
 
 
-def terms_of(edges: list[_core.FittedEdge], found: Found, lateness: Floats) -> Floats:
+def terms_of(problem: Problem, edges: list[_core.FittedEdge], found: Found, lateness: Floats) -> Floats:
     """Per edge: whether the search `found` it this way round, or the other; the prior, as far as the model
     fails near the edge; and the evidence, against what that failure could fake.
     """
@@ -34,7 +35,7 @@ def terms_of(edges: list[_core.FittedEdge], found: Found, lateness: Floats) -> F
         [
             arrows[causes, effects] - arrows[effects, causes],
             (lateness[effects] - lateness[causes]) * doubt / (1 + doubt),
-            np.arcsinh(_beyond_chance(edges) / UNIT / (1 + FAKED * misfit)),
+            np.arcsinh(_beyond_chance(_trusted(problem, edges)) / UNIT / (1 + FAKED * misfit)),
         ]
     )
 
@@ -43,13 +44,19 @@ def _ends(edges: list[_core.FittedEdge]) -> Indices:
     return np.array([[edge.cause for edge in edges], [edge.effect for edge in edges]], np.int64)
 
 
-def _beyond_chance(edges: list[_core.FittedEdge]) -> Floats:
-    evidence = np.array([edge.evidence for edge in edges])
+def _trusted(problem: Problem, edges: list[_core.FittedEdge]) -> Floats:
+    """Each edge's evidence, which counts in its favour only as far as it could settle it."""
+    trusted = direction_evidence(problem, edges, frozenset())
+    return np.array([min(one.evidence, max(trusted.get((one.cause, one.effect), 0), 0)) for one in edges])
+
+
+def _beyond_chance(evidence: Floats) -> Floats:
     return np.asarray(evidence - evidence.clip(-LEAST_EVIDENCE, LEAST_EVIDENCE))
 
 
 def _typical_evidence(edges: list[_core.FittedEdge], neighbourhoods: Mask) -> Floats:
     """The median among the edges within each. Those from a past value were never judged, and do not count."""
     judged = [edge for edge in edges if edge.evidence]
-    evidence, is_within = _beyond_chance(judged).clip(0), neighbourhoods[:, _ends(judged)].all(axis=1)
+    evidence = _beyond_chance(np.array([edge.evidence for edge in judged])).clip(0)
+    is_within = neighbourhoods[:, _ends(judged)].all(axis=1)
     return np.array([statistics.median(evidence[own].tolist() or [0]) for own in is_within])

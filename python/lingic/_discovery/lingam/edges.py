@@ -17,6 +17,10 @@ LEAST_EVIDENCE = 12.0
 CURVE_COST = 4.0
 #: Twice the log-likelihood ratio of an edge that is sure enough for Meek's rules to direct it.
 STRONG = 100.0
+#: A reverse fit can miss this share of an edge's log-likelihood if it is into a column of few values. So it can
+#: where the edge loses this much a row, at an R squared of 0.98, and rounding is much of the noise.
+ROUGH_SHARE, NEARLY_EXACT = 0.15, 4.0
+FEWEST_ROWS = 30
 
 
 def gaussian_nodes(pvalues: dict[int, float]) -> set[int]:
@@ -61,10 +65,19 @@ def direction_evidence(
     """Against the reverse, as a line or as a curve. It means nothing unless the model holds.
 
     A law for few values fits almost anything, so an arrow into such a node has none. Nor has a line between
-    two nodes with `gaussian` noise. A fit of many parameters is found less exactly, and loses 1 for each.
+    two nodes with `gaussian` noise, or a fit on a handful of rows.
     """
     return {
-        (one.cause, one.effect): one.evidence - max(one.reverse_bend - CURVE_COST, 0) - (one.parameters - 1)
+        (one.cause, one.effect): one.evidence - _explicable(problem, one)
         for one in fitted
-        if not problem.sample.is_discrete(one.effect) and not {one.cause, one.effect} <= gaussian
+        if one.rows >= FEWEST_ROWS
+        and not problem.sample.is_discrete(one.effect)
+        and not {one.cause, one.effect} <= gaussian
     }
+
+
+def _explicable(problem: Problem, one: _core.FittedEdge) -> float:
+    """The evidence that the reverse would get back, were it fitted more freely or more exactly."""
+    is_rough = problem.sample.is_discrete(one.cause) or one.loss > NEARLY_EXACT
+    by_rounding = ROUGH_SHARE * one.loss * one.rows if is_rough else 0
+    return max(one.reverse_bend - CURVE_COST, 0) + one.parameters - 1 + by_rounding
