@@ -18,6 +18,8 @@ from lingic._graphs.orientation import Orientation
 
 #: The least that a settled arrow has, and the most that one has which knowledge does not fix.
 SETTLED, SUREST = 0.9, 0.999
+#: A new order brings new edges, which may be unlikely in their turn.
+MOST_ROUNDS = 3
 
 
 class Directions(NamedTuple):
@@ -45,19 +47,20 @@ def directions(problem: Problem, constants: Constants, progress: Progress) -> Di
         confidences = np.where(is_fixed, 1, expit(terms @ np.array(constants.terms)).clip(least, SUREST))
         return Directions(order, edges, settled, confidences, terms)
 
-    first = judged(found.order, found.edges)
-    if (first.confidences >= 0.5).all():
-        return first
-    order = _overruled(first, problem)
-    return judged(order, found.edges_of(order))
+    current = judged(found.order, found.edges)
+    for _ in range(MOST_ROUNDS):
+        if (current.confidences >= 0.5).all() or (order := _overruled(current, problem)) == current.order:
+            break
+        current = judged(order, found.edges_of(order))
+    return current
 
 
-def _overruled(first: Directions, problem: Problem) -> list[int]:
+def _overruled(current: Directions, problem: Problem) -> list[int]:
     """Each edge gets its likelier direction, from the surest down, unless that would close a cycle."""
     precedes = problem.constraints.precedes
     chosen, before = Orientation(np.zeros_like(precedes), precedes=precedes), precedes.copy()
-    for place in np.argsort(-np.abs(logit(first.confidences)).round(6), kind="stable"):
-        edge = first.edges[place]
-        arrow = (edge.cause, edge.effect) if first.confidences[place] >= 0.5 else (edge.effect, edge.cause)
+    for place in np.argsort(-np.abs(logit(current.confidences)).round(6), kind="stable"):
+        edge = current.edges[place]
+        arrow = (edge.cause, edge.effect) if current.confidences[place] >= 0.5 else (edge.effect, edge.cause)
         before[arrow] |= chosen.add(*arrow)
-    return respecting(first.order, before)
+    return respecting(current.order, before)
