@@ -69,16 +69,20 @@ def real_graphs(report: Report) -> None:
 
 
 def speed(report: Report) -> None:
-    """Its best time, and that over `direct_lingam`'s, on one graph of mean degree 3."""
-    shapes = [(200, 5), (1000, 20), (1000, 100), (100_000, 20)]
-    for n, size in shapes[: 2 if report.quick else None]:
+    """Its mean time on graphs of mean degree 3, that over `direct_lingam`'s, and the worst graph's ratio."""
+    shapes = [(200, 5, 8), (1000, 20, 8), (1000, 100, 2), (100_000, 20, 1)]
+    for n, size, graphs in shapes[: 2 if report.quick else None]:
         cells = {}
         for kind, model in (CURVED | {"lines": linear_model}).items():
-            data = model(random_dag(size, 3, rng=report.rng), n, rng=report.rng)[0]
-            ours, plain = seconds(
-                partial(lingic.discover, data), partial(lingic.direct_lingam, data), budget=0.2
+            tables = [
+                model(random_dag(size, 3, rng=report.rng), n, rng=report.rng)[0]
+                for _ in range(report.draws(graphs))
+            ]
+            methods = lingic.discover, lingic.direct_lingam
+            ours, plain = np.transpose(
+                [seconds(*(partial(own, data) for own in methods), budget=0.02) for data in tables]
             )
-            cells[kind] = f"{shown(ours)}, {ours / plain:.1f}"
+            cells[kind] = f"{shown(ours.mean())}, {ours.sum() / plain.sum():.1f} ({(ours / plain).max():.1f})"
         report.row(rows=n, columns=size, **cells)
 
 
@@ -100,7 +104,7 @@ def topic(report: Report) -> None:
     except ImportError:
         print("\nSkipped: causalchange is not installed.")
         return
-    for kind in ["smooth", "half", "monotone"]:
+    for kind in ["smooth", "half", "monotone"] * report.draws(3):
         data, truth = CURVED[kind](random_dag(20, 3, rng=report.rng), 1000, rng=report.rng)
         theirs, model = timed(Topic(score_type="gam", seed=0).fit, pd.DataFrame(data).rename(columns=str))
         found = CausalGraph.from_edges([(int(a), int(b)) for a, b in model.graph_.edges], truth.nodes)

@@ -21,8 +21,9 @@ def misfit_of(
     """
     left_out = equations.confounded | (is_root[:, None] & is_root)
     if undirected is not None and undirected.any():
-        # Any one way to direct them would make the result depend on the order of the columns.
-        equations = Equations(equations.linear, equations.arrows & ~undirected, equations.confounded)
+        if (equations.arrows & undirected).any():
+            # Any one way to direct them would make the result depend on the order of the columns.
+            equations = Equations(equations.linear, equations.arrows & ~undirected, equations.confounded)
         linked = descendants(undirected)
         # A noise without its undirected parents may still hold what their own ancestors gave them.
         through_others = (equations.reach @ linked.astype(np.float32) > 0) & ~equations.reach
