@@ -198,17 +198,19 @@ impl Basis {
             (0..knots.len()).filter(|&k| low >= high || (low..=high).contains(&knots[k].value)),
         );
         let (first, last) = (inside[0], inside[inside.len() - 1]);
-        let (mut sum, mut from) = (0.0, first);
-        for to in first + 1..=last {
-            let (a, b) = (&knots[from], &knots[to]);
+        let slope = |k: usize| {
+            let mut from = k.clamp(first, last - 1);
+            let mut to = from + 1;
             // Close knots would give a noisy slope.
-            let is_apart = |a: &Knot, b: &Knot| axis.blend(b) - axis.blend(a) > SECANT / 3.0;
-            if to == last || is_apart(a, b) && is_apart(b, &knots[last]) {
-                sum += (height(to) - height(from)) / (b.value - a.value) * (b.rank - a.rank);
-                from = to;
+            while axis.blend(&knots[to]) - axis.blend(&knots[from]) < SECANT / 3.0 && to - from < last - first
+            {
+                (from, to) = (from.saturating_sub(1).max(first), (to + 1).min(last));
             }
-        }
-        Ok(sum / (knots[last].rank - knots[first].rank))
+            (height(to) - height(from)) / (knots[to].value - knots[from].value)
+        };
+        let sum: f64 =
+            knots.array_windows().enumerate().map(|(k, [a, b])| slope(k) * (b.rank - a.rank)).sum();
+        Ok(sum / (knots[knots.len() - 1].rank - knots[0].rank))
     }
 }
 

@@ -15,6 +15,8 @@ use std::sync::Arc;
 /// Normal scores are a scale of their own if they leave this many rows' worth of the values' variance
 /// unexplained. A normal column has about 2.
 const LEAST_BEND: f64 = 6.0;
+/// A column is skewed if they leave this share of it. A uniform or a Laplace column has under half as much.
+const SKEWED_BEND: f64 = 0.1;
 
 pub struct Variable {
     pub basis: Arc<Basis>,
@@ -22,6 +24,7 @@ pub struct Variable {
     /// How many functions it has.
     pub size: usize,
     pub scales: Vec<Scale>,
+    pub is_skewed: bool,
     /// If that is one of them.
     pub logarithm: Logarithm,
     /// Its functions less their fits on what is given, if anything is.
@@ -63,7 +66,8 @@ impl Variable {
             None => Basis::of_numbers(cells, gaps).map(|(basis, ranks)| (basis, Some(ranks)))?,
         };
         let (placed, size) = (basis.place(cells)?, basis.size(most));
-        let scales = if size <= VALUE + 1 || labels.is_some() || bend(&placed, gaps)? < LEAST_BEND {
+        let bend = if size <= VALUE + 1 || labels.is_some() { 0.0 } else { bend(&placed, gaps)? };
+        let scales = if bend * ((cells.len() - gaps.len()) as f64) < LEAST_BEND {
             vec![Scale::Values]
         } else if is_discrete {
             // Its law is the same on any scale, and its scores are the better guide to its parents.
@@ -72,7 +76,16 @@ impl Variable {
             vec![Scale::Values, Scale::Scores]
         };
         let (basis, (logarithm, responses)) = (Arc::new(basis), Default::default());
-        let mut own = Self { basis, placed, size, scales, logarithm, adjusted: Vec::new(), responses };
+        let mut own = Self {
+            basis,
+            placed,
+            size,
+            scales,
+            is_skewed: bend > SKEWED_BEND,
+            logarithm,
+            adjusted: Vec::new(),
+            responses,
+        };
         if let Some(ranks) = ranks.filter(|_| may_be_effect && !is_discrete && cells.len() > gaps.len() + 1) {
             let seeds = (ranks.ends.len() < ranks.order.len()).then(seeds).transpose()?.unwrap_or_default();
             own.add_responses(&ranks, gaps, &seeds)?;
@@ -179,11 +192,11 @@ fn whole_rows(n: usize, gaps: &[usize]) -> impl Iterator<Item = usize> {
     (0..n).filter(move |row| gaps.next_if_eq(&row).is_none())
 }
 
-/// Shapiro and Francia's statistic, as a number of rows.
+/// One less Shapiro and Francia's statistic. A constant has none.
 fn bend(placed: &Placed, gaps: &[usize]) -> Result<f64> {
     let (values, scores) = (&placed.values, without(placed.scores[..].into(), gaps)?);
     let shared = dot(values, &placed.scores).powi(2) / (dot(values, values) * dot(&scores, &scores));
-    Ok(scores.len() as f64 * (1.0 - shared))
+    Ok(if shared.is_finite() { 1.0 - shared } else { 0.0 })
 }
 
 /// Each row's own normal score, with ties broken at random. Those on the knots keep the column's finest peaks.

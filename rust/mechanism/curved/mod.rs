@@ -38,7 +38,8 @@ const MOST_FUNCTIONS: usize = 3600;
 /// A parameter must also explain this share of the noise's variance. No curve is exact, and on many rows other
 /// columns would come in to make up for what it misses.
 const LEAST_SHARE: f64 = 5e-4;
-/// What a line in the normal scores costs a discrete node.
+/// What the other of its two lines costs, if a parent is skewed. At the full price of a parameter, a skewed
+/// cause of several nodes would do better as their effect, which pays for its scale once.
 const EITHER_LINE: f64 = 2.0;
 
 pub struct Curves {
@@ -121,8 +122,7 @@ impl Curves {
         let (is_straight, is_discrete) =
             (own.scales == [Scale::Values], self.mechanisms.levels(node).is_some());
         let line = if is_straight || is_discrete { VALUE } else { scale.line() };
-        // A law for few values is the same on any scale, so it has no line of its own.
-        let other = if is_discrete { EITHER_LINE } else { self.penalties.parameter };
+        let other = if own.is_skewed { EITHER_LINE } else { self.penalties.parameter };
         let mut forms =
             self.penalties.forms(size, (line, other), self.mechanisms.moments.columns[node].len());
         forms.retain(|form| !is_straight || form.functions.start != SCORE);

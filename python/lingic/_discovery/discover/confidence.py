@@ -28,6 +28,9 @@ def terms_of(problem: Problem, edges: list[_core.FittedEdge], found: Found, late
     is_joined = (arrows + arrows.T + np.eye(len(arrows))) > 0
     is_near = is_joined[causes] | is_joined[effects]
     misfit = is_near @ (found.misfit.by_node * found.misfit.rows.max(axis=1)) / is_near.sum(axis=1)
+    if found.is_linear:
+        # The table has passed a test, so what a few nodes show is chance.
+        misfit[:] = 0
     doubt = misfit.copy()
     doubt[misfit > 0] -= _typical_evidence(found.edges, is_near[misfit > 0]) / DWARFED
     doubt = doubt.clip(0)
@@ -35,7 +38,7 @@ def terms_of(problem: Problem, edges: list[_core.FittedEdge], found: Found, late
         [
             arrows[causes, effects] - arrows[effects, causes],
             (lateness[effects] - lateness[causes]) * doubt / (1 + doubt),
-            np.arcsinh(_beyond_chance(_trusted(problem, edges)) / UNIT / (1 + FAKED * misfit)),
+            np.arcsinh(_beyond_chance(_trusted(problem, edges, found)) / UNIT / (1 + FAKED * misfit)),
         ]
     )
 
@@ -44,9 +47,9 @@ def _ends(edges: list[_core.FittedEdge]) -> Indices:
     return np.array([[edge.cause for edge in edges], [edge.effect for edge in edges]], np.int64)
 
 
-def _trusted(problem: Problem, edges: list[_core.FittedEdge]) -> Floats:
+def _trusted(problem: Problem, edges: list[_core.FittedEdge], found: Found) -> Floats:
     """Each edge's evidence, which counts in its favour only as far as it could settle it."""
-    trusted = direction_evidence(problem, edges, frozenset())
+    trusted = direction_evidence(problem, edges, found.gaussian)
     return np.array([min(one.evidence, max(trusted.get((one.cause, one.effect), 0), 0)) for one in edges])
 
 

@@ -1,6 +1,6 @@
 """The order that the likelihood prefers: with lines where they fit, and otherwise with curves."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -35,6 +35,9 @@ class Found(NamedTuple):
     settled: set[Arrow]
     #: Those of another order, by the same kind of equation.
     edges_of: Callable[[list[int]], list[_core.FittedEdge]]
+    #: Whether lines fit; and if so, the nodes whose noise looks Gaussian.
+    is_linear: bool = False
+    gaussian: Set[int] = frozenset()
 
 
 def search(problem: Problem, leanings: Floats, progress: Progress) -> Found:
@@ -49,8 +52,11 @@ def search(problem: Problem, leanings: Floats, progress: Progress) -> Found:
     else:
         if lines.lean(leanings):
             edges, misfit = lines.core.edges(lines.penalty), lines.misfit()
-        settled = settled_arrows(problem, edges, misfit, gaussian_nodes(lines.gaussian_pvalues()))
-        return Found(lines.core.order, edges, misfit, settled, partial(lines.keep, prune=True))
+        gaussian = gaussian_nodes(lines.gaussian_pvalues())
+        settled = settled_arrows(problem, edges, misfit, gaussian)
+        return Found(
+            lines.core.order, edges, misfit, settled, partial(lines.keep, prune=True), True, gaussian
+        )
 
     def curves_on(own: Problem) -> _CurvedSearch:
         return _CurvedSearch(lines if own is lines.problem else Search(own, progress), leanings)
