@@ -10,4 +10,4 @@ class Constants(NamedTuple):
     terms: tuple[float, ...]
 
 
-FITTED = Constants(cues=(1.65, 0.74, 0.2, 0.28), terms=(1.03, 0.92, 1.13))
+FITTED = Constants(cues=(1.65, 0.74, 0.2, 0.28), terms=(1.13, 0.83, 1.13))
