@@ -17,8 +17,8 @@ LEAST_EVIDENCE = 12.0
 CURVE_COST = 4.0
 #: Twice the log-likelihood ratio of an edge that is sure enough for Meek's rules to direct it.
 STRONG = 100.0
-#: A reverse fit can miss this share of an edge's log-likelihood if it is into a column of few values. So it can
-#: where the edge loses this much a row, at an R squared of 0.98, and rounding is much of the noise.
+#: A reverse fit into a column of few values can miss this share of an edge's log-likelihood. So can one where
+#: the edge gains this much a row, at an R squared of 0.98, as rounding is then much of the noise.
 ROUGH_SHARE, NEARLY_EXACT = 0.15, 4.0
 FEWEST_ROWS = 30
 
