@@ -88,6 +88,15 @@ def test_independent_columns_of_any_shape_get_few_edges(rng):
     assert sum(len(lingic.discover(table()).edges) for _ in range(20)) <= 3
 
 
+def test_skewed_causes_of_several_nodes_stay_causes(rng):
+    found = []
+    for _ in range(10):
+        logarithms = rng.normal(size=(2, 1000))
+        effects = rng.uniform(0.5, 1, (2, 2)) @ logarithms + rng.normal(size=(2, 1000))
+        found.append(arrows(lingic.discover(np.vstack([np.exp(logarithms), effects]).T)))
+    assert found.count({(0, 2), (0, 3), (1, 2), (1, 3)}) >= 7
+
+
 def test_an_income_drives_a_rating(rng):
     tables = [KINDS["an income and a rating"](2000, rng)[0] for _ in range(20)]
     assert sum(arrows(lingic.discover(table)) == {(0, 1)} for table in tables) >= 17
@@ -96,7 +105,7 @@ def test_an_income_drives_a_rating(rng):
 @pytest.mark.parametrize("kind", ["hubs", "skewed causes", "yes/no outcomes", "rating outcomes"])
 def test_confidence_holds_where_the_cues_mislead(kind, rng):
     right = []
-    for _ in range(15):
+    for _ in range(30):
         table, truth = KINDS[kind](1000, rng)
         sure = [edge for edge in lingic.discover(table).edges if edge.confidence >= 0.8]
         right += [(edge.cause, edge.effect) in arrows(truth) for edge in sure]
@@ -224,4 +233,4 @@ def test_a_rough_fit_makes_no_arrow_sure(pair, rng):
     for _ in range(4):
         data = dict(zip("xy", pair(rng.normal(size=1500), rng), strict=True))
         for edge in lingic.discover(data).edges + lingic.direct_lingam(data).edges:
-            assert edge.cause == "x" or (not edge.settled and (edge.confidence or 0) < 0.9)
+            assert edge.cause == "x" or (not edge.settled and (edge.confidence or 0) < 0.8)
