@@ -51,11 +51,13 @@ def choose_lags(data: Data, reading: Reading) -> int:
         slopes, degrees = then @ cross, rows - len(members)
         noise = invert(now - cross.T @ slopes)
         # In each series' own shock, a direct effect is one slope and not a chain of them.
-        scores = [
-            slopes**2 / np.outer(then.diagonal(), (now - cross.T @ slopes).diagonal()).clip(1e-300),
-            (slopes @ noise) ** 2 / np.outer(then.diagonal(), noise.diagonal()).clip(1e-300),
-        ]
+        # These are never divided, as the variance that collinear series leave is rounding error.
+        squares = np.array([slopes, slopes @ noise]) ** 2
+        variances = np.array(
+            [np.outer(then.diagonal(), own.diagonal()) for own in (now - cross.T @ slopes, noise)]
+        )
+        is_clear = degrees * squares > 2 * np.log(200 * most * width**2) * variances.clip(1e-300)
         together = (degrees * np.trace(noise @ cross.T @ slopes) - width**2) / (2**0.5 * width)
-        if degrees * np.max(scores) > 2 * np.log(200 * most * width**2) or together > 4 + 8 / width:
+        if is_clear.any() or together > 4 + 8 / width:
             return lags
     return 1
