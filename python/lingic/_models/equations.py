@@ -123,7 +123,7 @@ class Equations:
         is_past = np.array([isinstance(name, Lag) for name in self.linear.sample.names])
         if self._curving == "never" or (
             self._curving == "misfit"
-            and Misfit(*self.core.misfit(self.parents)).without(is_past[:, None] & is_past).holds
+            and Misfit(*self.core.misfit(self.parents)).without_pairs_among(is_past).holds
         ):
             return None
         return curves_of(self.linear, self.core, np.flatnonzero(~self.arrows.any(axis=0)).tolist())
@@ -132,8 +132,13 @@ class Equations:
         """None where lines will do. A count keeps its own law, whose link is a curve already."""
         if node not in self._curved:
             self._curved[node] = None
-            if self.parents[node] and self.linear.spreads[node] and self._has_distinct_parents(node):
-                found = self.curves and self.curves.equation(node, self.parents[node])
+            if (
+                self.parents[node]
+                and self.linear.spreads[node]
+                and self.curves
+                and self._has_distinct_parents(node)
+            ):
+                found = self.curves.equation(node, self.parents[node])
                 if found and (self.linear.sample.is_discrete(node) or self._fit_law(node).is_additive):
                     self._curved[node] = found
         return self._curved[node]

@@ -25,6 +25,10 @@ class Misfit:
         """Leaves out the pairs that the model allows to be dependent."""
         return Misfit(self.statistics * ~pairs, self.degrees * ~pairs, self.rows)
 
+    def without_pairs_among(self, nodes: Mask) -> Misfit:
+        """Nodes that have no causes by decree may be dependent."""
+        return self.without(nodes[:, None] & nodes)
+
     @cached_property
     def by_node(self) -> Floats:
         """Each node's sum of squared correlations with the others, beyond what chance could give."""

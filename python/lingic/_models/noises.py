@@ -19,7 +19,7 @@ def misfit_of(
     It leaves out the pairs that may be dependent: those that are confounded, those that have no causes by
     decree, and those whose noises the `undirected` edges leave mixed.
     """
-    left_out = equations.confounded | (is_root[:, None] & is_root)
+    left_out = equations.confounded
     if undirected is not None and undirected.any():
         if (equations.arrows & undirected).any():
             # Any one way to direct them would make the result depend on the order of the columns.
@@ -27,9 +27,10 @@ def misfit_of(
         linked = descendants(undirected)
         # A noise without its undirected parents may still hold what their own ancestors gave them.
         through_others = (equations.reach @ linked.astype(np.float32) > 0) & ~equations.reach
-        left_out |= linked | through_others | through_others.T
+        left_out = left_out | linked | through_others | through_others.T
     is_fitted = list(map(bool, equations.parents))
-    return Misfit(*_core.misfit(noises or _noises(equations), is_fitted)).without(left_out)
+    misfit = Misfit(*_core.misfit(noises or _noises(equations), is_fitted))
+    return misfit.without(left_out).without_pairs_among(is_root)
 
 
 def _noises(equations: Equations) -> list[Floats]:

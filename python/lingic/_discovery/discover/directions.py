@@ -37,10 +37,8 @@ def directions(problem: Problem, constants: Constants, progress: Progress) -> Di
     found = search(problem, prior.leanings(lateness), progress)
 
     def judged(order: list[int], edges: list[_core.FittedEdge]) -> Directions:
-        arrows, terms = (
-            [(edge.cause, edge.effect) for edge in edges],
-            terms_of(problem, edges, found, lateness),
-        )
+        arrows = [(edge.cause, edge.effect) for edge in edges]
+        terms = terms_of(problem, edges, found, lateness)
         is_fixed = [known.fixes(*arrow) for arrow in arrows]
         settled = {arrow for arrow in arrows if arrow in found.settled or known.fixes(*arrow)}
         least = np.where([arrow in settled for arrow in arrows], SETTLED, 1 - SUREST)

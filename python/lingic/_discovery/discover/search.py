@@ -99,8 +99,8 @@ class _CurvedSearch:
         with self.progress.stage("Fitting curves", None, "move") as advance:
             while moved := self.core.sweep():
                 advance(moved)
-        edges, is_root = self.core.edges(), self.problem.constraints.is_root
-        misfit = Misfit(*self.core.misfit()).without(is_root[:, None] & is_root)
+        edges = self.core.edges()
+        misfit = Misfit(*self.core.misfit()).without_pairs_among(self.problem.constraints.is_root)
         settled = settled_arrows(self.problem, edges, misfit, least=CURVED_EVIDENCE)
         return Found(self.core.order, edges, misfit, settled, self.edges_of)
 

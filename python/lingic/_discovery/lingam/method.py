@@ -120,10 +120,8 @@ def direct_lingam(
     near_gaussian = [node for node, pvalue in normal.items() if pvalue > normality.LEVEL]
     gaussian = gaussian_nodes(normal)
     if hidden:
-        plain, evidence = (
-            to_edges(problem.linear, fitted, set()),
-            direction_evidence(problem, fitted, gaussian),
-        )
+        plain = to_edges(problem.linear, fitted, set())
+        evidence = direction_evidence(problem, fitted, gaussian)
         order, edges, confounded = allow_hidden(problem, order, plain, evidence, bars)
     else:
         settled = settled_arrows(problem, fitted, search.misfit(), gaussian)

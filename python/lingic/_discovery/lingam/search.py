@@ -112,9 +112,8 @@ class Search:
         return {node: normality.pvalue(*shape) for node, shape in self._shapes().items()}
 
     def misfit(self) -> Misfit:
-        """Of the latest edges. Nodes that have no causes by decree may be dependent."""
-        is_root = self.problem.constraints.is_root
-        return Misfit(*self.core.misfit()).without(is_root[:, None] & is_root)
+        """Of the latest edges."""
+        return Misfit(*self.core.misfit()).without_pairs_among(self.problem.constraints.is_root)
 
     def _edges(self, prune: bool) -> list[_core.FittedEdge]:
         return self.core.edges(self.penalty if prune else None)
@@ -127,9 +126,8 @@ class Search:
         if sample.table.categories[: sample.size].any():
             # Each suspect costs a search, which categories make slow. Only continuous pairs repay that.
             edges = [edge for edge in edges if not any(map(sample.is_discrete, (edge.cause, edge.effect)))]
-        doubts = {(edge.cause, edge.effect): -edge.evidence for edge in edges}
-        suspects = sorted((arrow for arrow in doubts if doubts[arrow] > 0), key=lambda arrow: -doubts[arrow])
-        return suspects[: 6 + len(self.free) // 10]
+        suspects = sorted((edge for edge in edges if edge.evidence < 0), key=lambda edge: edge.evidence)
+        return [(edge.cause, edge.effect) for edge in suspects[: 6 + len(self.free) // 10]]
 
 
 def shake(core: _core.Lingam | _core.Discover, patience: int, progress: Progress) -> None:
